@@ -10,6 +10,7 @@ from warband.ecs.finite import with_sentinel
 __all__ = ["Goal", "GoalStatus"]
 
 NO_CHOICES = -1
+MAX_SLIDE = 0.4  # metres past `within` that one who has arrived may have come to a halt
 
 _SMALL_MOVE = 0.05  # of the distance to a goal
 
@@ -86,7 +87,8 @@ class Goal:
     announced: bool = False
     chasing: bool = False  # its `Chase` moves the goal
     or_nearest: bool = False  # with no way there, it goes as near as it can
-    is_new: bool = True  # it was not on its way before, so no route is left from an earlier goal
+    # It was not on its way before, so no route is left from an earlier goal. Once it has arrived: it was sent again.
+    is_new: bool = True
     ignores_orders: bool = False  # its brain will defer an order when it next thinks, and it stands until then
     returning: bool = False  # it has stepped aside from the place where it arrived, and is to go back
     guidance: Guidance = Guidance.STRAIGHT
@@ -99,10 +101,33 @@ class Goal:
 
     @jit
     def go_to(self: Mut["Goal"], position: Point, speed: f32, within: f32, or_nearest: bool = False) -> None:
-        """Give an order. It may be called on every tick, to follow something that moves."""
-        self.head_for(position, speed, within)
+        """Give an order. It may be called on every tick, to follow something that moves.
+
+        The order that it has just carried out, if it is given again, only has it go back there when it is elsewhere.
+        """
+        is_done = self.status == GoalStatus.ARRIVED and self.announced and position == self.position
+        if is_done and within >= self.within:
+            self.speed = speed
+            self.is_new = True
+            self.steering.dirty = True
+        else:
+            self.head_for(position, speed, within)
         self.announced = True
         self.or_nearest = or_nearest
+
+    @jit
+    def review_repeat(self: Mut["Goal"], position: Point, height: f32) -> None:
+        """If the order that it had carried out has been given again, set off unless the body is still there."""
+        if self.is_new and self.announced and self.status == GoalStatus.ARRIVED:
+            offset = self.position - position
+            reach = self.within + MAX_SLIDE
+            self.is_new = False
+            if not self.returning and (offset.flat().length() > reach or abs(offset.z) > max(height, reach)):
+                or_nearest, choices = self.or_nearest, self.choices
+                self.head_for(self.position, self.speed, self.within)
+                self.announced = True
+                self.or_nearest = or_nearest
+                self.choices = choices
 
     @jit
     def head_for(self: Mut["Goal"], position: Point, speed: f32, within: f32) -> None:
@@ -156,6 +181,7 @@ class Goal:
         self.steering.dirty |= self.status == GoalStatus.GOING or self.returning
         self.steering.yielding &= self.status != GoalStatus.GOING  # or it would walk on, away from where it arrived
         self.status = status
+        self.is_new = False
         self.returning = False
         self.guidance = self.guidance if self.guidance == Guidance.STRAIGHT else Guidance.ROUTE  # it may yet slide
         self.guided_speed = math.inf
@@ -176,6 +202,7 @@ class DeferredGoal:
 
     @jit
     def resume(self, goal: Mut[Goal]) -> None:
+        goal.announced &= not self.chasing  # a chase is never the repeat of a `go_to`
         goal.go_to(self.position, self.speed, self.within, self.or_nearest)
         goal.announced = not self.chasing
         goal.chasing = self.chasing

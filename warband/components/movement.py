@@ -64,6 +64,7 @@ class Movement:
     air_control: f32 = 0.05  # the fraction of the kind's acceleration that it has while falling
     custom: u8 = 0  # which custom mode, while `mode` is `custom`
     traced: bool = False  # send a `Traced` event for each operation of the movement stage
+    is_changing_body: bool = False  # it is getting on or off something that carries it
     # The movement stage's own, by which it notices what other systems have written since it last ran.
     last_mode: Mode = Mode.WALKING
     last_custom: u8 = 0

@@ -344,8 +344,10 @@ class Level:
         return {}
 
     def _pathfinder(self, agent: AgentSize) -> Pathfinder:
-        water = [volume for volume in self._volumes if agent.swims and volume.kind == VolumeKind.WATER]
-        agent = replace(agent, swims=bool(water))  # with no water, swimmers and others share a bake
+        minds_water = agent.swims or agent.avoids_water
+        water = [volume for volume in self._volumes if minds_water and volume.kind == VolumeKind.WATER]
+        if not water:  # swimmers and others then share a bake
+            agent = replace(agent, swims=False, avoids_water=False, draught=0.0)
         key = astuple(agent)
         if (pathfinder := self._pathfinders.get(key)) is None:
             navmesh = bake_navmesh(self.geometry, self._bounds, self._may_be_floor(), agent, water)

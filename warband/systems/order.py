@@ -13,6 +13,7 @@ from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
+from warband.systems.navigation.off_mesh import following, planning
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import cues, goals, group_goals
 
@@ -33,11 +34,13 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", state_machine.think),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
+        ("navigation", following.follow_off_mesh_routes),
         ("navigation", route_following.follow_routes),
         ("navigation", path_queue.schedule_searches),
         ("navigation", search_worker.run_search_jobs),
         ("navigation", path_queue.finish_searches),
         ("navigation", search_results.apply_path_results),
+        ("navigation", planning.plan_off_mesh_routes),
         ("navigation", link_queue.grant_links),
         ("navigation", stalls.handle_stalls),
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route

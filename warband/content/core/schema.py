@@ -32,6 +32,18 @@ def is_mount(kind: Kind) -> bool:
     return getattr(kind, MOUNT_PART, None) is not None
 
 
+def climb_speed_of(kind: Kind) -> float:
+    """That of a flying mount, and 0 for any other kind."""
+    flying = getattr(getattr(kind, MOUNT_PART, None), "flying", None)
+    return 0.0 if flying is None else float(flying.climb_speed)
+
+
+def draught_of(kind: Kind) -> float:
+    """That of an aquatic mount, and 0 for any other kind."""
+    aquatic = getattr(getattr(kind, MOUNT_PART, None), "aquatic", None)
+    return 0.0 if aquatic is None else float(aquatic.draught)
+
+
 def mounts_of(kind: Kind) -> list[str]:
     """The kinds of mount that a kind may summon before any record is loaded."""
     rider = getattr(kind, RIDER_PART, None)

@@ -1,6 +1,6 @@
 """The schema of navigation, `[kinds.soldier.navigation]`: which off-mesh links each kind uses."""
 
-from warband.content.core.schema import KINDS, Kind
+from warband.content.core.schema import KINDS, Kind, draught_of
 from warband.content.movement import movement_settings_of
 from warband.content.schema import Model, Part, setting
 from warband.content.tables import min_cosine
@@ -28,8 +28,9 @@ def agent_size_of(kind: Kind) -> AgentSize:
     links = kind.part(NAVIGATION) or NavigationSettings()
     size = kind.radius, max(kind.height, links.headroom), movement.step_height, min_cosine(movement.walkable_angle_deg)
     swims = movement.swim_speed > 0
-    if not (links.jumps or links.longest_drop):
-        return AgentSize(*size, swims=swims)
+    draught = draught_of(kind)
+    if draught or not (links.jumps or links.longest_drop):
+        return AgentSize(*size, swims=swims, avoids_water=not swims, draught=draught)
     jump_speed = movement.jump_speed if links.jumps else 0.0
     return AgentSize(
         *size,
@@ -39,6 +40,7 @@ def agent_size_of(kind: Kind) -> AgentSize:
         movement.acceleration,
         movement.gravity,
         swims=swims,
+        avoids_water=not swims,
         braking=movement.braking,
         braking_friction=movement.ground_friction * movement.braking_friction_factor,
     )

@@ -35,6 +35,8 @@ class AgentSize:
     swims: bool = False  # whether the surface of deep water is a floor, in place of its bed
     braking: f32 = 0.0  # m/s2. If this and the next are 0, it brakes as it accelerates
     braking_friction: f32 = 0.0  # 1/s
+    avoids_water: bool = False  # whether deep water has no floor at all
+    draught: f32 = 0.0  # if above 0, water of this depth is its only floor
 
 
 def cell_size_for(radius: float) -> float:

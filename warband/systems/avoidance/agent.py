@@ -2,7 +2,7 @@
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Blocking, Body
-from warband.components.goal import Arrived
+from warband.components.goal import Arrived, Unreachable
 from warband.components.movement import Mode, Movement
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours, is_seated_on
@@ -25,6 +25,7 @@ class AvoidanceParams:
     movements: Lookup[Movement]
     time: Time
     arrivals: Writer[Arrived]
+    failures: Writer[Unreachable]
     obstructions: Writer[Obstructed]
 
 

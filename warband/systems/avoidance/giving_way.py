@@ -4,7 +4,7 @@ import math
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
-from warband.components.goal import Arrived, Goal, GoalStatus, Guidance
+from warband.components.goal import MAX_SLIDE, Arrived, Goal, GoalStatus, Guidance
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.content.avoidance import AvoidanceRule
@@ -26,7 +26,6 @@ _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
 _MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
-_MAX_SLIDE = 0.4  # metres past `within` that it may have come to a halt
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
 
 
@@ -162,7 +161,7 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: 
 @jit
 def remember_place(goal: Mut[Goal], position: Point) -> None:
     """Have one that is about to be moved from where it was sent go back afterwards."""
-    is_there = (goal.position - position).flat().length() <= goal.within + _MAX_SLIDE
+    is_there = (goal.position - position).flat().length() <= goal.within + MAX_SLIDE
     if goal.status == GoalStatus.ARRIVED and goal.announced and is_there and not goal.returning:
         goal.returning = True
         goal.steering.yielding = True

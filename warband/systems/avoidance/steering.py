@@ -17,6 +17,7 @@ from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.systems.avoidance.agent import AvoidanceParams, agent_of
 from warband.systems.avoidance.giving_way import return_to_place
+from warband.systems.avoidance.orders import review_order
 from warband.systems.avoidance.update import aim_straight, update_avoidance
 
 
@@ -99,6 +100,8 @@ def update_steering(
     steering = goal.steering
     settings = params.table.kinds[body.kind]
     tick = params.time.tick
+    if goal.announced and body.alive and not review_order(me, transform, body, movement, goal, params):
+        return
     going = goal.is_going() and body.alive
     goal.returning &= body.alive
     if (going or goal.returning) and (goal.is_forced() or steering.is_due(tick)):

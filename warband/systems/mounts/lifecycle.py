@@ -200,6 +200,7 @@ def _enter_state(params: RunLifecycleParams, who: Entity, state: SessionState) -
     rider.revision += 1
     params.events.changes.send(SessionChanged(who, rider.state, state, rider.revision))
     rider.state = state
+    riding.body.movements[who].is_changing_body = state != SessionState.ON_FOOT and state != SessionState.MOUNTED
     session.entered_tick = time.tick
     session.times_out_at = time.seconds + _state_duration(riding.level.table, session, state) - TIME_EPSILON
     if state == SessionState.MOUNTED and session.announced_mount == 0:

@@ -33,6 +33,7 @@ def _is_guarded(mover: Mover, scene: Scene, goal: Goal) -> bool:
     """It stays so while it slides to a halt or is pushed, but not once something else has taken the stick."""
     is_on_route = goal.guidance != Guidance.STRAIGHT and goal.guidance != Guidance.LEAP
     is_held_up = goal.is_going() and goal.steering.stalled_updates > 0 and mover.velocity.length() < _MAX_STEP_OFF_SPEED
+    is_held_up &= goal.guidance == Guidance.ROUTE
     is_steered = goal.steering.active or mover.throttle == 0
     return is_on_route and is_steered and not (is_held_up and _is_perched(mover, scene))
 

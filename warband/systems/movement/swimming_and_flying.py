@@ -3,6 +3,7 @@
 from warband.components.movement import Mode, MoveOperation
 from warband.ecs import Mut, clamp, f32, jit
 from warband.spatial import Contact
+from warband.spatial.navigation.bake.water import CLIMB_REACH
 from warband.systems.movement.acceleration import clip_mover_velocity, steer
 from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.collide_and_slide import slide
@@ -78,7 +79,7 @@ def _faces_low_ledge(mover: Mover, scene: Scene, depth: f32) -> bool:
         return False
     lift = mover.up * (depth * mover.height + mover.tuning.step_height)
     lift *= probe(mover, scene, mover.position, lift, MoveOperation.STEP_UP).fraction
-    ahead = mover.horizontal(wall.normal).normalized() * -(1.1 * mover.radius)
+    ahead = mover.horizontal(wall.normal).normalized() * -(CLIMB_REACH * mover.radius)
     if probe(mover, scene, mover.position + lift, ahead, MoveOperation.STEP_FORWARD).found:
         return False
     top = probe(mover, scene, mover.position + lift + ahead, -lift, MoveOperation.STEP_DOWN)

@@ -8,6 +8,7 @@ from warband.systems.movement.swimming_and_flying import SWIM_END_IMMERSION
 
 _ABOVE_BED = 0.01  # metres, so that water whose bottom is the floor counts
 _MAX_TRACKED_POLYGONS = 16
+_MAX_ISLAND_REACH = 1.5  # metres
 
 
 @jit
@@ -36,3 +37,22 @@ def locate_agent(navmesh: NavMesh, position: Vec3, before: NavPoint, is_walking:
             return NavPoint(nearest, edge.polygon)
     beside = floor_beside(navmesh, position)
     return found if beside.polygon == NO_POLYGON else beside
+
+
+@jit(inline=False)
+def is_small_island(navmesh: NavMesh, point: NavPoint) -> bool:
+    """Whether the navmesh ends close by in nearly every direction. A scrap of it on a perch may have no link."""
+    open_ways = 0
+    for eighth in range(8):
+        target = point.position + compass_direction(eighth) * _MAX_ISLAND_REACH
+        open_ways += (
+            navmesh.raycast(point, target, 2 * _MAX_TRACKED_POLYGONS).position - target
+        ).flat().length() < navmesh.cell
+    return open_ways <= 2
+
+
+@jit
+def compass_direction(eighth: int) -> Vec3:
+    """One of eight directions, of which the first four are along the axes."""
+    x, y = (1, -1, 0, 0, 1, -1, 1, -1)[eighth], (0, 0, 1, -1, 1, -1, -1, 1)[eighth]
+    return Vec3(x, y, 0).normalized()

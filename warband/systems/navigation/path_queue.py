@@ -45,7 +45,6 @@ def schedule_searches(
     _reserve_memory(scratch, params.navmeshes)
     _refresh_fields(fields, scratch, params)
     stride = min(-(-len(queue.waiting) // _REQUESTS_PER_WORKER), WORKERS)
-    scratch.stride = stride
     workers = (1 << stride) - 1
     for suspended in queue.suspended:
         workers |= 1 << suspended.worker
@@ -91,9 +90,7 @@ def _refresh_fields(fields: Mut[FlowFields], scratch: SearchScratch, params: Sea
 
 
 @system
-def finish_searches(
-    reports: Reader[SearchJobDone], queue: Mut[PathQueue], fields: Mut[FlowFields], scratch: SearchScratch, time: Time
-) -> None:
+def finish_searches(reports: Reader[SearchJobDone], queue: Mut[PathQueue], fields: Mut[FlowFields], time: Time) -> None:
     """Take the requests that were served out of the queue, and keep the searches that must go on."""
     if len(reports) == 0:
         return
@@ -106,7 +103,7 @@ def finish_searches(
             field.state = FieldState.BUILDING if report.is_suspended else FieldState.READY
         else:
             for turn in range(report.taken):
-                queue.waiting[report.search + turn * scratch.stride] = 0
+                queue.waiting[report.search + turn * report.stride] = 0
             if report.is_suspended:
                 queue.suspended.append(report.suspended)
     kept = 0

@@ -3,7 +3,7 @@
 import math
 
 from warband.components.body import Body, Transform
-from warband.components.goal import Goal, Guidance
+from warband.components.goal import Goal, GoalStatus, Guidance
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
@@ -16,7 +16,7 @@ from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, na
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
 from warband.systems.navigation.cornering import limit_speed
-from warband.systems.navigation.flight import dive, follow_flight
+from warband.systems.navigation.flight import dive, follow_flight, hold_still
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
     approach_link,
@@ -25,8 +25,11 @@ from warband.systems.navigation.link_traversal import (
     traverse_link,
 )
 from warband.systems.navigation.location import locate_agent, navmesh_position
+from warband.systems.navigation.off_mesh.requests import may_need_off_mesh, needs_off_mesh, request_off_mesh_route
 from warband.systems.navigation.route_state import (
     NavigationParams,
+    destination_of,
+    leave_navmesh,
     request_path,
     seconds_since,
     set_direction,
@@ -37,6 +40,7 @@ from warband.systems.navigation.route_validation import (
     arrival_distance,
     corner_tolerance_of,
     forget_setbacks,
+    is_other_goal,
     needs_validation,
     resume_after_link,
     validate_route,
@@ -81,7 +85,7 @@ def follow_routes(
                 ids[row], agent, bodies[row], floors[row], goals[row], routes[row], intents[row], params, avoidance
             )
         elif not bodies[row].alive:
-            goals[row].is_new = True
+            goals[row].is_new |= goals[row].status == GoalStatus.GOING
             goals[row].guidance = Guidance.STRAIGHT
     for row in SetBits(selected):
         update_steering(
@@ -126,12 +130,13 @@ def _follow_route(
     if route.navmesh_row != row or route.is_carried != (agent.entity != me):  # a write would dirty its cache line
         route.navmesh_row = row
         route.is_carried = agent.entity != me
-    if route.is_carried and (intent.was_pressed(Action.DISMOUNT) or intent.was_pressed(Action.MOUNT)):
-        route.dismount_tick = params.time.tick & TICK_MASK
+    if route.phase == RoutePhase.WAITING_OFF_MESH:
+        _wait_for_off_mesh(agent, navmesh, goal, route, params)
     was_in_flight = route.phase == RoutePhase.FLIGHT
-    if flies:
-        rule = avoidance.movement_table.kinds[agent.kind]
-        follow_flight(me, agent, navmesh, min(rule.braking, rule.acceleration), goal, route, params)
+    if route.phase == RoutePhase.OFF_MESH or route.phase == RoutePhase.WAITING_OFF_MESH:
+        pass
+    elif flies:
+        follow_flight(me, agent, navmesh, avoidance.movement_table.kinds[agent.kind], goal, route, params)
     elif not (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time)):
         if was_in_flight:
             if goal.has_order():
@@ -154,10 +159,15 @@ def _follow_on_navmesh(
     avoidance: AvoidanceParams,
 ) -> None:
     position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
-    target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
+    target = navmesh_position(navmesh, params.terrain, destination_of(me, goal, route, params), agent.height)
     goal.guidance = Guidance.ROUTE
     goal.guided_speed = math.inf
     if needs_validation(navmesh, position, target, goal, route, params.time):
+        if may_need_off_mesh(agent, goal, route, params.terrain) and needs_off_mesh(
+            agent, floor, navmesh, goal, route, params
+        ):
+            _ask_off_mesh(me, agent, navmesh, goal, route, params, avoidance)
+            return
         may_go_straight = not route.is_blocked and (route.phase != RoutePhase.CORRIDOR or target != route.goal)
         if may_go_straight and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
             aim_at_goal(target, goal, route, params.time)
@@ -173,15 +183,44 @@ def _follow_on_navmesh(
 
 @jit
 def _restart(navmesh: NavMesh, flies: bool, goal: Mut[Goal], route: Mut[Route], params: NavigationParams) -> None:
+    is_same_way = not goal.is_new and route.navmesh_key == navmesh.key & KEY_MASK
+    route.flies = flies
+    if is_same_way and route.phase == RoutePhase.OFF_MESH:  # a mount has taken off or touched down
+        return
+    route.off_mesh_legs = route.off_mesh_legs if is_same_way else 0
+    route.is_approaching = False
     goal.is_new = False
     if route.navmesh_key != navmesh.key & KEY_MASK:
         route.here.polygon = NO_POLYGON
     route.navmesh_key = navmesh.key & KEY_MASK
-    route.flies = flies
     route.phase = RoutePhase.UNPLANNED
     route.progress_tick = params.time.tick & TICK_MASK
-    route.dismount_tick = (params.time.tick - TICK_MASK // 2) & TICK_MASK
     forget_setbacks(route)
+
+
+@jit(inline=False)
+def _ask_off_mesh(
+    me: Entity,
+    agent: Agent,
+    navmesh: NavMesh,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
+) -> None:
+    route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
+    route.goal = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
+    request_off_mesh_route(me, route, params.off_mesh_requests, params.time)
+    hold_still(agent, goal, route)
+
+
+@jit(inline=False)
+def _wait_for_off_mesh(
+    agent: Agent, navmesh: NavMesh, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+) -> None:
+    hold_still(agent, goal, route)
+    if is_other_goal(route.goal, navmesh_position(navmesh, params.terrain, goal.position, agent.height), route):
+        route.phase = RoutePhase.UNPLANNED
 
 
 @jit(inline=False)
@@ -201,7 +240,7 @@ def _validate(
     route.here = locate_agent(navmesh, position, route.here, agent.mode == Mode.WALKING)
     route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
     if route.here.polygon == NO_POLYGON:
-        if not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
+        if not floor.walkable and agent.mode != Mode.WALKING and agent.mode != Mode.SWIMMING:  # over a chasm
             _go_straight(me, agent, goal, route, params)
             goal.guidance = Guidance.ROUTE
             wake_after(goal, 1, params.time)
@@ -261,14 +300,23 @@ def _follow_corridor(
 
 @jit
 def _head_for_end(
-    me: Entity, agent: Agent, navmesh: NavMesh, offset: Vec3, goal: Mut[Goal], route: Route, params: NavigationParams
+    me: Entity,
+    agent: Agent,
+    navmesh: NavMesh,
+    offset: Vec3,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
 ) -> None:
     set_direction(goal, offset, f32(0))
-    if agent.mode == Mode.SWIMMING and agent.entity == me:
+    if agent.mode == Mode.SWIMMING and agent.entity == me and not route.is_approaching:
         dive(agent, offset, goal, params.terrain)
     gap = goal.distance - arrival_distance(navmesh, goal, route)
     if gap <= 0 and agent.mode != Mode.FALLING and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
-        arrive(me, goal, params.arrivals)
+        if route.is_approaching:
+            leave_navmesh(goal, route, params.time)
+        else:
+            arrive(me, goal, params.arrivals)
     elif goal.announced:  # a brain can stop a little late
         _wake_before(gap, agent, goal, params)
 

@@ -1,20 +1,30 @@
 """Route state: the events, the parameters and the small updates that route following's modules share."""
 
 from warband.components.goal import Arrived, Goal, Unreachable
-from warband.components.navigation import Route, RoutePhase
+from warband.components.navigation import OffMeshRoute, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, i32, jit
-from warband.spatial.navigation.navmesh import NO_LINK
+from warband.content.movement import MovementTable
+from warband.content.navigation.table import NavigationTable
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, event, f32, i32, jit
+from warband.spatial.navigation.navmesh import FAR, NO_LINK
 from warband.systems.avoidance.agent import Agent
 
+ENTRY_DISTANCE = 0.5  # metres from the entry of an `OffMeshRoute`, within which it is there
 STALL_SECONDS = 2.0  # with no progress, after which a character has stalled
 
 
 @event
 class PathRequest:
     """A character joins the path queue. Its `Route` has the question, as it stands when its turn comes."""
+
+    who: Entity
+
+
+@event
+class OffMeshRequest:
+    """A character joins the queue for ways that the navmesh does not hold."""
 
     who: Entity
 
@@ -37,15 +47,31 @@ class Stalled:
 
 
 @bundle
+class OffMeshParams:
+    """What following an `OffMeshRoute` reads, and the events that it sends."""
+
+    table: NavigationTable
+    movement_table: MovementTable
+    navmeshes: NavMeshes
+    terrain: Terrain
+    time: Time
+    arrivals: Writer[Arrived]
+    failures: Writer[Unreachable]
+
+
+@bundle
 class NavigationParams:
     """What route following reads, and the events that it sends."""
 
+    table: NavigationTable
+    off_mesh_routes: Lookup[OffMeshRoute]
     navmeshes: NavMeshes
     terrain: Terrain
     time: Time
     arrivals: Writer[Arrived]
     failures: Writer[Unreachable]
     path_requests: Writer[PathRequest]
+    off_mesh_requests: Writer[OffMeshRequest]
     link_requests: Writer[LinkRequest]
     stalls: Writer[Stalled]
 
@@ -66,6 +92,23 @@ def request_path(me: Entity, route: Mut[Route], params: NavigationParams) -> Non
     if not route.is_queued:
         route.is_queued = True
         params.path_requests.send(PathRequest(me))
+
+
+@jit
+def destination_of(me: Entity, goal: Goal, route: Route, params: NavigationParams) -> Point:
+    """Where its way along the navmesh leads: its goal, or where it leaves the navmesh."""
+    if route.is_approaching and me in params.off_mesh_routes:
+        return params.navmeshes.baked[route.navmesh_row].origin + params.off_mesh_routes[me].entry
+    return goal.position
+
+
+@jit
+def leave_navmesh(goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
+    """Go on along its `OffMeshRoute`, at whose entry it is."""
+    route.is_approaching = False
+    route.min_distance = FAR
+    begin_phase(route, RoutePhase.OFF_MESH, time)
+    steer_anew(goal)
 
 
 @jit

@@ -9,7 +9,7 @@ from warband.spatial.navigation.graph import inset
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavMesh
 from warband.spatial.navigation.string_pulling import MAX_LEG_POLYGONS
 from warband.systems.avoidance.agent import Agent
-from warband.systems.navigation.route_state import begin_phase, seconds_since
+from warband.systems.navigation.route_state import ENTRY_DISTANCE, begin_phase, seconds_since
 
 MAX_DRIFT = 0.15  # a goal may move by this fraction of the way that is left, or a metre, before a new search
 
@@ -23,6 +23,7 @@ _NEW_GOAL_DISTANCE = 4.0  # metres: a goal that has jumped further, and by over 
 @jit
 def aim_at_goal(target: Vec3, goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
     route.min_distance += (target - route.goal).length()
+    route.has_no_off_mesh_way &= target == route.goal
     route.goal = target
     route.failed_jumps = 0
     goal.choices = NO_CHOICES  # its position is the nearest of them by air
@@ -49,6 +50,8 @@ def forget_setbacks(route: Mut[Route]) -> None:
     route.links_taken = 0
     route.is_blocked = False
     route.needs_shortest = False
+    route.has_no_off_mesh_way = False
+    route.has_asked_twice = False
     route.planned_length = FAR
     route.min_distance = FAR
 
@@ -56,10 +59,11 @@ def forget_setbacks(route: Mut[Route]) -> None:
 @jit
 def arrival_distance(navmesh: NavMesh, goal: Goal, route: Route) -> f32:
     """How near counts as arrived. The very edge of the navmesh may be a little out of a body's reach."""
+    within = f32(ENTRY_DISTANCE) if route.is_approaching else goal.within
     if route.phase == RoutePhase.DIRECT:
-        return goal.within
+        return within
     is_at_edge = (route.corridor.corner() - route.goal).flat().length() > 0.25 * navmesh.cell
-    return max(goal.within, navmesh.cell * (2 if is_at_edge and goal.steering.stalled_updates > 1 else 1))
+    return max(within, navmesh.cell * (2 if is_at_edge and goal.steering.stalled_updates > 1 else 1))
 
 
 @jit
@@ -127,7 +131,7 @@ def follow_goal(navmesh: NavMesh, target: Vec3, route: Mut[Route]) -> bool:
     moved = (target - route.goal).length()
     before = route.goal
     route.goal = target
-    if moved > max(_NEW_GOAL_DISTANCE, 0.5 * (before - route.here.position).length()):
+    if is_other_goal(before, target, route):
         forget_setbacks(route)
         return False
     if moved > 0:
@@ -137,6 +141,11 @@ def follow_goal(navmesh: NavMesh, target: Vec3, route: Mut[Route]) -> bool:
         route.drift += moved if route.flies or _is_short_walk(navmesh, before, target) else f32(FAR)
         route.drift = min(route.drift, FAR)
     return True
+
+
+@jit
+def is_other_goal(before: Vec3, target: Vec3, route: Route) -> bool:
+    return (target - before).length() > max(_NEW_GOAL_DISTANCE, 0.5 * (before - route.here.position).length())
 
 
 @jit

@@ -8,10 +8,10 @@ from warband.spatial.navigation.navmesh import FAR
 from warband.systems.goals import give_up
 from warband.systems.navigation.flow_fields import count_search
 from warband.systems.navigation.link_traversal import is_traversing_link
-from warband.systems.navigation.route_state import begin_phase, seconds_since, steer_anew
+from warband.systems.navigation.off_mesh.requests import request_off_mesh_route
+from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, steer_anew
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
-_DISMOUNT_SECONDS = 1.5  # for which a rider who is getting off goes on trying, though its mount has no way
 _OTHER_WAY = 3.0  # metres: a route that is this much longer is another way, on which progress is measured afresh
 _NO_WAY_ROUND_SETBACKS = 2.0  # times that of the stall, on top of it
 
@@ -25,6 +25,7 @@ class ResultParams:
     choices: GoalChoices
     time: Time
     failures: Writer[Unreachable]
+    off_mesh_requests: Writer[OffMeshRequest]
 
 
 @system
@@ -37,7 +38,8 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
         return
     goal, route = params.goals[result.who], params.routes[result.who]
     route.is_queued = False
-    if goal.status != GoalStatus.GOING or route.phase == RoutePhase.DIRECT or is_traversing_link(route):
+    is_busy = route.phase in (RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH, RoutePhase.OFF_MESH)
+    if goal.status != GoalStatus.GOING or is_busy or is_traversing_link(route):
         return
     steer_anew(goal)
     is_current = (
@@ -45,7 +47,7 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
     )
     if not is_current or goal.is_new or (result.choices != goal.choices and not route.flies):
         route.phase = RoutePhase.UNPLANNED
-    elif result.corridor.count == 0:
+    elif result.corridor.count == 0 or _is_flight_blocked(route):
         _handle_no_path(result.who, result, goal, route, params)
     else:
         _start_corridor(result, goal, route, params)
@@ -72,14 +74,33 @@ def _start_corridor(result: PathResult, goal: Mut[Goal], route: Mut[Route], para
 @jit
 def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
     route.phase = RoutePhase.UNPLANNED
-    if result.was_blocked and who in params.blocked_places:  # it tries the old way again, in case that has cleared
+    if (
+        result.was_blocked and not route.flies and who in params.blocked_places
+    ):  # it tries the old way again, in case that has cleared
         blocked = params.blocked_places[who]
         blocked.places.count = 0
         blocked.oldest = 0
         blocked.setbacks += _NO_WAY_ROUND_SETBACKS * blocked.last_setback
     elif result.choices != NO_CHOICES and goal.or_nearest:
         goal.choices = NO_CHOICES
-    elif route.is_carried and seconds_since(route.dismount_tick, params.time) < _DISMOUNT_SECONDS:
+    elif result.target != route.goal and not route.flies and not goal.chasing:
         return
-    elif result.target == route.goal:
+    elif route.is_approaching or route.has_no_off_mesh_way:
+        _end_without_way(who, goal, route, params)
+    else:
+        request_off_mesh_route(who, route, params.off_mesh_requests, params.time)
+
+
+@jit
+def _end_without_way(who: Entity, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
+    if goal.or_nearest and route.is_approaching:
+        route.is_approaching = False
+        route.has_no_off_mesh_way = True
+    else:
         give_up(who, goal, params.failures)
+
+
+@jit
+def _is_flight_blocked(route: Route) -> bool:
+    """A simple flight is planned for a body that is a little small. One that is held up tries a search in its turn."""
+    return route.flies and route.is_blocked and route.stalls % 2 == 1

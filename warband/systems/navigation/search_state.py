@@ -27,6 +27,7 @@ class SearchJob:
 class SearchJobDone:
     search: int
     taken: int  # requests
+    stride: int  # between them
     is_suspended: bool  # its last search is not finished
     suspended: SuspendedSearch
 
@@ -57,7 +58,6 @@ class SearchScratch:
     pool: SearchPool = SearchPool()
     queries: Buffer[PathQuery] = EMPTY  # for each search; one with no navmesh key holds nothing that can be resumed
     ring_nodes: Buffer[NavPoint] = EMPTY  # `MAX_EXTRA_NODES` for each worker
-    stride: int = 1  # of this tick's jobs
 
     @jit
     def remember(self, search: int, query: PathQuery) -> None:

@@ -17,6 +17,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.spatial.navigation.search import goal_marker
 from warband.systems.navigation.flight_planning import plan_flight
 from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
+from warband.systems.navigation.location import is_small_island
 from warband.systems.navigation.path_search import (
     SearchParams,
     find_straight_walk,
@@ -71,7 +72,7 @@ def run_search_jobs(job: SearchJob, params: WorkerParams) -> None:
         _prefetch_requests(row, job.stride, params)
         is_finished, work = _serve(job.search, params.queue.waiting[row], query, job.budget - spent, params)
         spent += work + _WORK_PER_REQUEST
-    _report(job.search, taken, is_finished, query, params)
+    _report(job, taken, is_finished, query, params)
 
 
 @jit
@@ -91,18 +92,19 @@ def _build_field(job: SearchJob, params: WorkerParams) -> None:
     query = local(query_of(field))
     run_search(job.search, query, field.work, field.work + job.budget, params.scratch, params.search)
     params.scratch.remember(job.search, query)
-    _report(job.search, 0, params.scratch.pool.search(job.search).is_finished(), query, params)
+    _report(job, 0, params.scratch.pool.search(job.search).is_finished(), query, params)
 
 
 @jit(inline=False)
-def _report(number: int, taken: int, is_finished: bool, query: PathQuery, params: WorkerParams) -> None:
+def _report(job: SearchJob, taken: int, is_finished: bool, query: PathQuery, params: WorkerParams) -> None:
     """A finished search is reported with no query, as what its memory holds is not state."""
+    number = job.search
     if is_finished:
-        params.reports.send(SearchJobDone(number, taken, False, SuspendedSearch(number, 0, PathQuery())))
+        params.reports.send(SearchJobDone(number, taken, job.stride, False, SuspendedSearch(number, 0, PathQuery())))
     else:
         params.scratch.remember(number, query)
         work = params.scratch.pool.search(number).headers[0].work
-        params.reports.send(SearchJobDone(number, taken, True, SuspendedSearch(number, work, query)))
+        params.reports.send(SearchJobDone(number, taken, job.stride, True, SuspendedSearch(number, work, query)))
 
 
 @jit(inline=False)
@@ -120,15 +122,11 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
     navmesh = navmeshes.baked[route.navmesh_row]
     _fill_query(query, who, navmesh.key, goal, route, params)
     result.navmesh_key = navmesh.key
-    work = (
-        plan_flight(query, goal.or_nearest, params.scratch.pool.search(worker), result.corridor, params.search)
-        if query.flies
-        else 0
-    )
+    work = plan_flight(query, params.scratch.pool.search(worker), result.corridor, params.search) if query.flies else 0
     if result.corridor.count == 0 and query.start.polygon != NO_POLYGON:
         has_goal = query.goal.polygon != NO_POLYGON
         if not query.flies:
-            has_goal, work = _resolve_goal(worker, query, goal.or_nearest, params)
+            has_goal, work = _resolve_goal(worker, query, goal.or_nearest, route, params)
         if has_goal:
             is_read, reading = _read_without_search(worker, query, result, params)
             work += reading
@@ -152,7 +150,9 @@ def _fill_query(query: Mut[PathQuery], who: Entity, key: int, goal: Goal, route:
 
 
 @jit(inline=False)
-def _resolve_goal(worker: int, query: Mut[PathQuery], or_nearest: bool, params: WorkerParams) -> tuple[bool, int]:
+def _resolve_goal(
+    worker: int, query: Mut[PathQuery], or_nearest: bool, route: Route, params: WorkerParams
+) -> tuple[bool, int]:
     """Set `query.goal`. Returns whether there is a way to it, and the work. Only a search can tell that of choices."""
     navmesh = params.search.navmeshes.baked[query.navmesh_row]
     graph = params.search.navmeshes.graphs[query.navmesh_row]
@@ -161,9 +161,21 @@ def _resolve_goal(worker: int, query: Mut[PathQuery], or_nearest: bool, params: 
         return True, 0
     marks = params.scratch.pool.search(worker)
     is_reachable = can_reach(graph, marks, query.start, query.goal, query.link_speed)
-    if or_nearest and not is_reachable:
+    or_nearest = or_nearest and not is_reachable and not _may_leave_navmesh(route, query, params)
+    if or_nearest:
         query.goal = nearest_reachable(navmesh, graph, marks, query.start, query.target)
     return is_reachable or or_nearest, marks.headers[0].work
+
+
+@jit
+def _may_leave_navmesh(route: Route, query: PathQuery, params: WorkerParams) -> bool:
+    """Whether to look for a way off the navmesh, before making do with the nearest place on it."""
+    navmeshes = params.search.navmeshes
+    has_options = route.is_carried or navmeshes.sizes[query.navmesh_row].swims
+    has_options |= len(params.search.terrain.platforms.rows) > 0
+    return not route.has_no_off_mesh_way and (
+        has_options or is_small_island(navmeshes.baked[query.navmesh_row], query.start)
+    )
 
 
 @jit(inline=False)

@@ -55,7 +55,7 @@ def watch_progress(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], para
     """Send `Stalled` when the way that is left has not shrunk for a while, though the character could move."""
     speed = min(goal.speed * min(agent.speed_scale, 1.0), agent.top_speed)
     is_steered = agent.mode != Mode.NONE and agent.mode != Mode.CUSTOM and agent.steerable and speed > 0
-    is_planning = route.phase == RoutePhase.WAITING
+    is_planning = route.phase == RoutePhase.WAITING or route.phase == RoutePhase.WAITING_OFF_MESH
     if not is_steered or (is_planning and seconds_since(route.checked_tick, params.time) > 0):
         route.progress_tick = params.time.tick & TICK_MASK
     elif route.min_distance >= FAR and not is_planning:  # the route is new, and so is what there is to beat
@@ -107,7 +107,12 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
         return
     if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED and stalled.link == NO_LINK):
         return
-    if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
+    if (
+        idle + arrived > 0
+        and goal.distance <= _BESIDE_DISTANCE
+        and not route.is_approaching
+        and _is_goal_taken(who, agent, goal, params)
+    ):
         arrive(who, goal, params.arrivals)
         return
     blocked = local(_with_setback(who, goal, route, _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1, params))

@@ -133,7 +133,8 @@ class AvoidanceMembers(EffectMembers):
             if (has_it := world.has(ids, stale)).any():
                 world.remove(distinct(ids[has_it]), stale)
         self._prepare_for_goals(ids, *[Chase(0)] * chasing)
-        update_components(world, ids, Goal, lambda goals: give_orders(goals, orders, world.resource(Time).tick))
+        transforms, bodies, tick = world.read(ids, Transform), world.read(ids, Body), world.resource(Time).tick
+        update_components(world, ids, Goal, lambda goals: give_orders(goals, orders, transforms, bodies, tick))
 
     def stop(self) -> None:
         """Clear its goal and release the stick. A brain may soon set another."""

@@ -3,11 +3,12 @@
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.navigation import BlockedPlaces, Route
+from warband.components.navigation import BlockedPlaces, OffMeshRoute, Route
 from warband.components.navmeshes import NavMeshes
 from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
+from warband.content.navigation.table import compile_navigation
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes
@@ -48,10 +49,10 @@ NAVIGATION_FEATURE = Feature(
     sections=[NAVIGATION],
     files=[builtin_file("navigation/navigation.toml")],
     joint_files={("mounts",): builtin_file("navigation/mounted_navigation.toml")},
-    tables=lambda context: [build_navmeshes(context, baked_kinds(context))],
+    tables=lambda context: [build_navmeshes(context, baked_kinds(context)), compile_navigation(context.content)],
     reloaded=_rebake,
     loaded=_loaded,
     components=_components,
     prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
-    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route, BlockedPlaces]),
+    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route, BlockedPlaces, OffMeshRoute]),
 )

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Mode
-from warband.components.navigation import CorridorEnd, Route, RoutePhase
+from warband.components.navigation import CorridorEnd, OffMeshEnd, OffMeshRoute, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.content import KINDS
 from warband.kernel import copy
@@ -17,7 +17,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_LINK
 
 Corners = NDArray[np.float64]
 
-_WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT)
+_WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH)
 _PAST_LINK_START = (RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
 
 
@@ -56,7 +56,17 @@ class NavigationMembers(AvoidanceMembers):
             return context.level._pathfinder(size).paths(points[0][None], np.array([goal.position]), FAR)[0]
         pathfinder = context.level._pathfinder(copy(navmeshes.sizes[route.navmesh_row]))
         corridor = route.corridor
-        if route.phase not in _WITHOUT_CORRIDOR:
+        if route.is_approaching or route.phase == RoutePhase.OFF_MESH:
+            way = context.world.get(who, OffMeshRoute)
+            origin = pathfinder.navmesh.origin
+            if route.is_approaching:
+                approach = pathfinder.paths(points[0][None], np.array([origin + way.entry]), route.link_speed)[0]
+                points = points if approach is None else list(approach)
+            ahead = [way.corners[row] for row in range(way.current, way.count)]
+            points += [np.array(origin + corner) for corner in ahead or [way.exit()]]
+            if way.end in (OffMeshEnd.GOAL, OffMeshEnd.DECK):
+                return np.array(points)
+        elif route.phase not in _WITHOUT_CORRIDOR:
             corners = []
             for row in range(corridor.current, corridor.count):
                 if row > corridor.current or route.phase not in _PAST_LINK_START:

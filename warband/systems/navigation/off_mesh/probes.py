@@ -1,0 +1,123 @@
+"""The tests of the level that searches off the navmesh make. Each is charged to the search's budget."""
+
+import math
+
+from warband.components.navigation import Medium, OffMeshSearch
+from warband.components.navmeshes import NavMeshes
+from warband.components.terrain import Terrain
+from warband.ecs import Mut, Point, Vec3, bundle, f32, jit, resource
+from warband.spatial import Capsule, Contact
+from warband.spatial.navigation.goal_location import can_reach
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavPoint
+from warband.spatial.navigation.search_pool import SearchPool
+from warband.systems.navigation.location import navmesh_position
+from warband.systems.navigation.off_mesh.requests import is_submerged
+
+WORK_PER_SWEEP = 6
+SKIN = 0.004  # metres: the capsule is so much smaller all round, as a body may touch the level
+
+_WORK_PER_LOCATION = 2
+_WATER_SAMPLE_SPACING = 0.5  # metres along a line
+_MAX_WATER_SAMPLES = 256
+
+
+@resource(scratch=True)
+class ReachScratch:
+    """The memory for marking which regions can be reached."""
+
+    pool: SearchPool = SearchPool()
+
+
+@bundle
+class ProbeParams:
+    search: Mut[OffMeshSearch]
+    scratch: Mut[ReachScratch]
+    navmeshes: NavMeshes
+    terrain: Terrain
+
+
+@jit
+def to_world(position: Vec3, params: ProbeParams) -> Point:
+    return params.navmeshes.baked[params.search.query.navmesh_row].origin + position
+
+
+@jit(inline=False)
+def sweep(foot: Vec3, move: Vec3, margin: f32, params: ProbeParams) -> Contact:
+    """Sweep the body, made larger all round by a margin, against the fixed level."""
+    size = params.navmeshes.sizes[params.search.query.navmesh_row]
+    growth = margin - SKIN
+    params.search.work += WORK_PER_SWEEP + int(4 * margin + 0.25 * min(move.length(), 400.0))
+    capsule = Capsule(to_world(foot - Vec3(0, 0, growth), params), size.radius + growth, size.height + 2 * growth)
+    return params.terrain.geometry.sweep(capsule, move)
+
+
+@jit
+def is_in_medium(foot: Vec3, params: ProbeParams) -> bool:
+    search = params.search
+    return search.medium != Medium.WATER or is_submerged(params.terrain, to_world(foot, params), search.query.height)
+
+
+@jit(inline=False)
+def is_clear(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
+    """Whether the body can go straight from one place to another, and stay in the water if it swims."""
+    if sweep(start, end - start, f32(0), params).found:
+        return False
+    if params.search.medium == Medium.WATER:
+        samples = min(math.ceil((end - start).length() / _WATER_SAMPLE_SPACING), _MAX_WATER_SAMPLES)
+        params.search.work += samples
+        for sample in range(1, samples):
+            if not is_in_medium(start + (end - start) * (f32(sample) / f32(samples)), params):
+                return False
+    return True
+
+
+@jit(inline=False)
+def push_out(foot: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
+    """Whether the body fits at a place or close by, and where."""
+    for _ in range(8):
+        hit = sweep(foot, Vec3(0, 0, 0), f32(0), params)
+        if hit.depth == 0:
+            return True, foot
+        foot += hit.normal * (hit.depth + SKIN)
+    return False, foot
+
+
+@jit(inline=False)
+def floor_at(foot: Vec3, aside: f32, params: ProbeParams) -> NavPoint:
+    """The point of the navmesh, at most `aside` away, on which the body would stand or swim; or none."""
+    query = params.search.query
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    params.search.work += _WORK_PER_LOCATION
+    position = navmesh_position(navmesh, params.terrain, navmesh.origin + foot, query.height)
+    found = navmesh.locate(position)
+    offset = found.position - position
+    is_near = offset.flat().length() <= aside and abs(offset.z) <= 0.5 * navmesh.storey_height
+    return NavPoint(found.position, found.polygon if is_near else NO_POLYGON)
+
+
+@jit(inline=False)
+def is_walk(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
+    """Whether the navmesh has a way from one of its points to another."""
+    query = params.search.query
+    navmesh, graph = params.navmeshes.baked[query.navmesh_row], params.navmeshes.graphs[query.navmesh_row]
+    one, other = navmesh.locate(start), navmesh.locate(end)
+    params.search.work += 2 * _WORK_PER_LOCATION
+    if one.polygon == NO_POLYGON or other.polygon == NO_POLYGON:
+        return False
+    params.scratch.pool.reserve(1, graph)
+    marks = params.scratch.pool.search(0)
+    is_reachable = can_reach(graph, marks, one, other, query.link_speed)
+    params.search.work += marks.headers[0].work
+    return is_reachable
+
+
+@jit
+def is_walk_from_start(floor: Vec3, params: ProbeParams) -> bool:
+    query = params.search.query
+    return query.has_start_floor and is_walk(query.start_floor, floor, params)
+
+
+@jit
+def is_walk_to_goal(floor: Vec3, params: ProbeParams) -> bool:
+    query = params.search.query
+    return query.takes_any_exit or (query.has_goal_floor and is_walk(floor, query.goal_floor, params))

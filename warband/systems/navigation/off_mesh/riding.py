@@ -1,0 +1,110 @@
+"""Riding a platform: waiting for it, boarding, and getting off. Walking stops the body at every edge meanwhile."""
+
+from warband.components.goal import Goal, Guidance
+from warband.components.movement import Floor, Mode
+from warband.components.navigation import Dock, OffMeshEnd, OffMeshRoute, Route
+from warband.components.ticks import TICK_MASK
+from warband.ecs import Entity, Mut, Point, Vec3, f32, f64, jit
+from warband.spatial.navigation.navmesh import FAR
+from warband.systems.avoidance.agent import Agent
+from warband.systems.goals import give_up
+from warband.systems.navigation.route_state import OffMeshParams, set_direction
+
+MAX_ROUND_TRIPS = 20  # for which it tries to get on, or off, before it gives up
+
+_DOCKED_DISTANCE = 0.3  # metres between a platform and its pose at a dock, within which a body crosses
+_LEAD_SECONDS = 0.25  # that a crossing takes from the edge
+_STANDING_TOLERANCE = 0.15  # metres
+_MIN_TRIP_SECONDS = 3.0  # of a platform that only turns
+
+
+@jit(inline=False)
+def follow_ride(
+    me: Entity,
+    agent: Agent,
+    floor: Floor,
+    way: Mut[OffMeshRoute],
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: OffMeshParams,
+) -> bool:
+    """Returns whether the route has ended."""
+    position = agent.position - params.navmeshes.baked[route.navmesh_row].origin
+    dock = way.getting_off
+    goal.guidance = Guidance.QUEUE
+    goal.guided_speed = f32(FAR)
+    route.progress_tick = params.time.tick & TICK_MASK  # to wait is not to stall
+    way.waited += params.time.dt
+    if way.waited > MAX_ROUND_TRIPS * max(params.terrain.platforms.rows[dock.platform].period, _MIN_TRIP_SECONDS):
+        give_up(me, goal, params.failures)
+        return False
+    if agent.mode == Mode.FALLING:
+        return False
+    if agent.mode == Mode.WALKING and floor.platform == dock.platform:
+        way.has_left = True
+        return _ride(agent, position, way, goal, route, params)
+    is_off = way.has_left and _is_beside(dock, position, agent) and way.end == OffMeshEnd.NAVMESH
+    if is_off and (dock.shore - position).flat().length() > agent.radius + 0.5 * _STANDING_TOLERANCE:
+        _head_for(dock.shore, position, goal)
+        return False
+    if is_off or not way.has_entry or not _is_beside(way.boarding, position, agent):
+        way.end = OffMeshEnd.NAVMESH
+        return True
+    _board(agent, position, way.boarding, goal, route, params)
+    return False
+
+
+@jit
+def _is_beside(dock: Dock, position: Vec3, agent: Agent) -> bool:
+    """Whether a body is on the floor by a dock, where a crowd may have pushed it."""
+    offset = dock.shore - position
+    return abs(offset.z) < 0.5 * agent.height and offset.length() < 12 * agent.radius
+
+
+@jit
+def _board(agent: Agent, position: Vec3, dock: Dock, goal: Mut[Goal], route: Route, params: OffMeshParams) -> None:
+    """It sets off only if the platform will still be there when it comes to the edge."""
+    gap = max((dock.docked - position).flat().length() - 1.5 * agent.radius, 0.0)
+    seconds = gap / max(min(goal.speed, agent.top_speed), 0.1) + (_LEAD_SECONDS if gap > agent.radius else 0.0)
+    if _is_docked(dock, seconds, route, params):
+        _head_for(_on_platform(dock.platform, dock.middle, 0.0, route, params), position, goal)
+    else:
+        _head_for(dock.shore, position, goal)
+
+
+@jit
+def _ride(
+    agent: Agent, position: Vec3, way: OffMeshRoute, goal: Mut[Goal], route: Route, params: OffMeshParams
+) -> bool:
+    """Wait by the edge, and cross when it docks; or go to a goal on the deck. Returns whether it is at that goal."""
+    dock = way.getting_off
+    place = _on_platform(dock.platform, dock.deck, 0.0, route, params)
+    if way.end == OffMeshEnd.NAVMESH:
+        is_docked = _is_docked(dock, _LEAD_SECONDS, route, params)
+        _head_for(dock.shore if is_docked else place, position, goal)
+        return False
+    _head_for(place, position, goal)
+    offset = (place if way.end == OffMeshEnd.DECK else way.goal) - position
+    is_near = offset.flat().length() <= max(goal.within, 2 * _STANDING_TOLERANCE)
+    is_held_up = goal.steering.stalled_updates > 4 and offset.flat().length() <= goal.within + 4 * agent.radius
+    return (is_near or is_held_up) and abs(offset.z - (place - position).z) <= goal.within
+
+
+@jit
+def _is_docked(dock: Dock, seconds: f64, route: Route, params: OffMeshParams) -> bool:
+    """Whether a platform will be at a dock in so many seconds."""
+    return (_on_platform(dock.platform, dock.deck, seconds, route, params) - dock.docked).length() <= _DOCKED_DISTANCE
+
+
+@jit(inline=False)
+def _on_platform(platform: int, point: Vec3, seconds: f64, route: Route, params: OffMeshParams) -> Vec3:
+    """Where a point of a platform will be in so many seconds."""
+    pose = params.terrain.platforms.pose(platform, params.time.seconds + seconds)
+    return pose.to_world_point(Point(0, 0, 0) + point) - params.navmeshes.baked[route.navmesh_row].origin
+
+
+@jit
+def _head_for(place: Vec3, position: Vec3, goal: Mut[Goal]) -> None:
+    offset = (place - position).flat()
+    set_direction(goal, offset if offset.length() > _STANDING_TOLERANCE else Vec3(0, 0, 0), f32(0))
+    goal.distance += goal.within
