@@ -14,12 +14,18 @@ FROM_GOAL = 1
 UNCLAIMED = 2  # it was placed beforehand, and neither side has come to it
 
 _HEURISTIC_WEIGHT = 1.5
+_DEFERRAL = 2.0  # times the estimate
 _KEYS_PER_METRE = 64  # a heap entry is an estimate in these units, above a node's number
 _NODE_MASK = 0xFFFFFFFF
 _AXIS_BITS = 19  # of a cell's key, for each axis
 _AXIS_MASK = (1 << _AXIS_BITS) - 1
 _HASH_FACTOR = 0x2545F4914F6CDD1D
 _FIRST_SLOTS = 1024
+
+
+@jit
+def _hash_of(key: int) -> int:
+    return (key ^ key >> 29) * _HASH_FACTOR >> 32
 
 
 @struct
@@ -35,8 +41,10 @@ class LatticeNode:
 @struct
 class Lattice:
     spacing: f32 = 1.0
+    deferred_level: int = -1  # its nodes wait while others that are not much worse are expanded
     ends: Annotated[Array[Vec3], 2] = EMPTY  # by side
     heap_sizes: Annotated[Array[int], 2] = EMPTY
+    claims: int = 0  # cells that have a node
     nodes: Buffer[LatticeNode] = EMPTY
     slots: Buffer[i32] = EMPTY  # an open hash table of the cells: one more than the node's number, or 0
     heaps: Buffer[int] = EMPTY  # two binary min-heaps, interleaved
@@ -45,14 +53,16 @@ class Lattice:
     def clear(self: Mut["Lattice"]) -> None:
         self.heap_sizes[FROM_START] = 0
         self.heap_sizes[FROM_GOAL] = 0
+        self.claims = 0
         self.nodes.clear()
         self.slots.clear()
         self.heaps.clear()
 
     @jit
-    def begin(self: Mut["Lattice"], start: Vec3, goal: Vec3, spacing: f32) -> None:
+    def begin(self: Mut["Lattice"], start: Vec3, goal: Vec3, spacing: f32, deferred_level: int = -1) -> None:
         self.clear()
         self.spacing = spacing
+        self.deferred_level = deferred_level
         self.ends[FROM_START] = start
         self.ends[FROM_GOAL] = goal
         self.slots.resize(_FIRST_SLOTS)
@@ -76,14 +86,15 @@ class Lattice:
     def add(self: Mut["Lattice"], node: LatticeNode) -> int:
         """Add a node that holds no cell and is never expanded, as a bend between two others is. Returns its number."""
         self.nodes.append(node)
-        if 2 * len(self.nodes) > len(self.slots):
-            self._grow()
         return len(self.nodes) - 1
 
     @jit(inline=False)
     def claim(self: Mut["Lattice"], node: LatticeNode) -> int:
         """Add a node as the holder of its cell, to be expanded if it has a side. Returns its number."""
         number = self.add(node)
+        self.claims += 1
+        if 2 * self.claims > len(self.slots):
+            self._grow()
         self.slots[self._slot_of(node.position, node.level)] = number + 1
         if node.side != UNCLAIMED:
             self.push(number)
@@ -94,6 +105,7 @@ class Lattice:
         node = self.nodes[number]
         side = node.side
         estimate = node.cost + _HEURISTIC_WEIGHT * (self.ends[1 - side] - node.position).length()
+        estimate *= _DEFERRAL if node.level == self.deferred_level else 1.0
         entry = int(min(estimate * _KEYS_PER_METRE, 2e9)) << 32 | number
         at = self.heap_sizes[side]
         self.heap_sizes[side] += 1
@@ -133,7 +145,7 @@ class Lattice:
     def _slot_of(self, position: Vec3, level: int) -> int:
         key = self._key_of(position, level)
         mask = len(self.slots) - 1
-        slot = (key ^ key >> 29) * _HASH_FACTOR >> 32 & mask
+        slot = _hash_of(key) & mask
         for _ in range(mask):
             number = self.slots[slot] - 1
             if number == NO_NODE or self._key_of(self.nodes[number].position, self.nodes[number].level) == key:
@@ -144,9 +156,12 @@ class Lattice:
     @jit(inline=False)
     def _grow(self: Mut["Lattice"]) -> None:
         holders = [slot for slot in self.slots if slot != 0]
-        count = 4 * len(self.slots)
+        count = 2 * len(self.slots)
         self.slots.clear()
         self.slots.resize(count)
         for holder in holders:
             node = self.nodes[holder - 1]
-            self.slots[self._slot_of(node.position, node.level)] = holder
+            slot = _hash_of(self._key_of(node.position, node.level))
+            while self.slots[slot & count - 1] != 0:
+                slot += 1
+            self.slots[slot & count - 1] = holder

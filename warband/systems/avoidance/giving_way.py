@@ -13,7 +13,7 @@ from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, 
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
-from warband.systems.goals import arrive, covers_goal
+from warband.systems.goals import arrive, covers_goal, makes_room
 
 STEP_ASIDE_SECONDS = 0.3
 _STEP_ASIDE_SPEED = 1.0  # m/s
@@ -24,6 +24,7 @@ _CLEARING_RADII = 4.0  # it has those back off who are in a circle of this many 
 _STALLED_WITH_RIGHT_OF_WAY = 2  # avoidance updates: so few that it tries no wide detours
 _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
+_CENTRING = 0.2  # metres
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
 _MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
@@ -51,7 +52,10 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         arrive(who, mine, arrivals)
     elif (is_going or mine.returning) and other in params.goals:
         theirs = params.goals[other]
-        if is_going and mine.has_order() and _is_head_on(mine, theirs):
+        separation = params.bodies[who].radius + params.bodies[other].radius
+        if mine.returning and is_at_rest(theirs) and (mine.position - theirs.position).length() < separation:
+            mine.end(GoalStatus.ARRIVED)  # there is no room for both, and they would jostle for ever
+        elif is_going and mine.has_order() and _is_head_on(mine, theirs):
             _clear_oncoming(who, mine, theirs, params)
         elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position
@@ -117,7 +121,7 @@ def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams
     place = params.transforms[other].position
     if other in params.goals:
         theirs = params.goals[other]
-        if theirs.status == GoalStatus.GOING:
+        if theirs.status == GoalStatus.GOING or makes_room(mine, theirs, radius + params.bodies[other].radius, place):
             return False
         if theirs.status == GoalStatus.ARRIVED and (mine.position - theirs.position).length() <= max(
             mine.within, radius
@@ -165,6 +169,7 @@ def remember_place(goal: Mut[Goal], position: Point) -> None:
     if goal.status == GoalStatus.ARRIVED and goal.announced and is_there and not goal.returning:
         goal.returning = True
         goal.steering.yielding = True
+        goal.steering.update_now = True
         goal.steering.dirty = True
 
 
@@ -205,9 +210,13 @@ def return_to_place(
     goal.distance = offset.length()
     goal.guided_speed = _STEP_ASIDE_SPEED
     is_stuck = steering.stalled_updates * settings.every * params.time.dt > _MAX_RETURN_STALL
+    # It goes right to the middle if it can, which leaves room for those whose places are next to its own.
+    is_back = goal.distance <= (
+        goal.within if steering.stalled_updates > 1 else max(goal.within - _CENTRING, 0.3 * goal.within)
+    )
     if steering.yielding:
         steering.hold_for(params.time.tick, math.ceil(_RETURN_DELAY / params.time.dt))
-    elif goal.distance <= goal.within or goal.distance > _MAX_RETURN_DISTANCE or is_stuck:
+    elif is_back or goal.distance > _MAX_RETURN_DISTANCE or is_stuck:
         steering.turning = True
         goal.end(GoalStatus.ARRIVED)
     else:

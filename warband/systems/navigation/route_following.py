@@ -45,7 +45,7 @@ from warband.systems.navigation.route_validation import (
     resume_after_link,
     validate_route,
 )
-from warband.systems.navigation.stalls import watch_for_loops, watch_progress
+from warband.systems.navigation.stalls import watch_for_loops, watch_progress, watch_return
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
 _MAX_SLEEP = 1000  # ticks
@@ -87,6 +87,9 @@ def follow_routes(
         elif not bodies[row].alive:
             goals[row].is_new |= goals[row].status == GoalStatus.GOING
             goals[row].guidance = Guidance.STRAIGHT
+        elif goals[row].returning and routes[row].has_navmesh(params.navmeshes):
+            agent = agent_of(ids[row], transforms[row].position, bodies[row], movements[row], avoidance)
+            watch_return(ids[row], agent, goals[row], routes[row], params)
     for row in SetBits(selected):
         update_steering(
             ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], avoidance, True
@@ -133,11 +136,12 @@ def _follow_route(
     if route.phase == RoutePhase.WAITING_OFF_MESH:
         _wait_for_off_mesh(agent, navmesh, goal, route, params)
     was_in_flight = route.phase == RoutePhase.FLIGHT
-    if route.phase == RoutePhase.OFF_MESH or route.phase == RoutePhase.WAITING_OFF_MESH:
-        pass
-    elif flies:
+    is_off_mesh = route.phase == RoutePhase.OFF_MESH or route.phase == RoutePhase.WAITING_OFF_MESH
+    if flies and not is_off_mesh:
         follow_flight(me, agent, navmesh, avoidance.movement_table.kinds[agent.kind], goal, route, params)
-    elif not (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time)):
+    elif not (
+        is_off_mesh or (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time))
+    ):
         if was_in_flight:
             if goal.has_order():
                 watch_for_loops(me, agent, route, params)

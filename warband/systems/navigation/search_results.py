@@ -85,19 +85,10 @@ def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut
         goal.choices = NO_CHOICES
     elif result.target != route.goal and not route.flies and not goal.chasing:
         return
-    elif route.is_approaching or route.has_no_off_mesh_way:
-        _end_without_way(who, goal, route, params)
+    elif route.has_no_off_mesh_way:
+        give_up(who, goal, params.failures)
     else:
         request_off_mesh_route(who, route, params.off_mesh_requests, params.time)
-
-
-@jit
-def _end_without_way(who: Entity, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
-    if goal.or_nearest and route.is_approaching:
-        route.is_approaching = False
-        route.has_no_off_mesh_way = True
-    else:
-        give_up(who, goal, params.failures)
 
 
 @jit

@@ -10,7 +10,7 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.ticks import TICK_MASK
 from warband.content.avoidance import AvoidanceTable
-from warband.ecs import Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, jit
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, jit
 from warband.spatial import Neighbour
 from warband.spatial.navigation.graph import is_straight_walk
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
@@ -20,7 +20,7 @@ from warband.systems.navigation.route_state import STALL_SECONDS, seconds_since
 
 SWAP_SECONDS = 0.4
 
-_MAX_GAP = 0.35  # metres between the two
+_MAX_GAP = 0.45  # metres between the two
 _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves
 _MAX_SIZE_RATIO = 1.25
 
@@ -56,7 +56,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
         if other.entity != who and _fits(agent, other) and _can_swap(other.entity, params):
             toward = (other.position - agent.position).flat().normalized()
             theirs = params.goals[other.entity]
-            gain = toward.dot(goal.direction) - (f32(0) if is_at_rest(theirs) else toward.dot(theirs.direction))
+            gain = toward.dot(goal.direction) - _loss_of(theirs, other, toward, agent, goal)
             if (
                 gain > best_gain
                 and toward.dot(goal.direction) > 0
@@ -71,6 +71,21 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
     _start_swap(who, place, params)
     _start_swap(partner, agent.position, params)
     return (place - agent.position).dot(goal.direction)
+
+
+@jit
+def _loss_of(theirs: Goal, other: Neighbour, toward: Vec3, agent: Agent, goal: Goal) -> f32:
+    """What a change of places costs the other. One that has arrived minds only if its own place lies further on.
+
+    So no change undoes another, and a block whose members are in each other's places sorts itself out. One who is in
+    its place also lets through one whose place is next to it, as the gap on the diagonal is too narrow.
+    """
+    if not is_at_rest(theirs):
+        return toward.dot(theirs.direction)
+    their_place = theirs.position if theirs.returning else other.position
+    onward = agent.position + goal.direction * goal.distance - their_place
+    is_next_door = not theirs.returning and onward.length() >= agent.radius + other.radius
+    return f32(0) if onward.dot(toward) > (-1 if is_next_door else 0.5) * agent.radius else f32(1)
 
 
 @jit
@@ -111,6 +126,8 @@ def _is_open(navmesh: NavMesh, one: Point, other: Point) -> bool:
 
 @jit
 def _start_swap(who: Entity, place: Point, params: SqueezeParams) -> None:
+    goal = params.goals[who]
+    goal.steering.yielding |= goal.returning  # or it might count itself back in its place as it is carried past
     params.routes[who].swap_tick = params.time.tick & TICK_MASK
     params.motions.send(
         StartMotion(who, SWAP_SECONDS, MotionShape.TO_POINT, point=place, through_bodies=True, end=MotionEnd.SET)

@@ -31,7 +31,7 @@ from warband.spatial import Neighbour
 from warband.spatial.navigation.discs import MAX_DISCS, Disc
 from warband.spatial.navigation.navmesh import FAR, NO_LINK
 from warband.systems.avoidance.agent import Agent
-from warband.systems.goals import arrive, covers_goal, give_up
+from warband.systems.goals import arrive, covers_goal, give_up, makes_room
 from warband.systems.navigation.link_queue import LinkLine, link_line_of
 from warband.systems.navigation.route_state import STALL_SECONDS, NavigationParams, Stalled, seconds_since, steer_anew
 from warband.systems.navigation.squeezing import SWAP_SECONDS, SqueezeParams, has_waited_to_squeeze, squeeze_past
@@ -45,6 +45,8 @@ _TOUCH_DISTANCE = 0.5  # metres between two bodies, within which one holds up th
 _CROWD_DISTANCE = 1.5  # and within which one that comes and goes may
 _NOTICE_DISTANCE = 6.0  # metres within which it plans round those who stand
 _BESIDE_DISTANCE = 3.0  # metres from a goal that is taken, within which it has arrived
+_HEMMING_RADII = 4.0  # a goal is hemmed in if, within so many of its radii, there are so many bodies
+_HEMMING_BODIES = 6
 _STANDING_SPEED = 0.15  # m/s
 _DISC_MARGIN = 0.03  # metres
 _YIELDING_SETBACK = 0.125  # of one, if those in its way have arrived and so step aside
@@ -69,6 +71,17 @@ def watch_progress(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], para
         route.progress_tick = params.time.tick & TICK_MASK
         route.stalls = min(route.stalls + 1, _MAX_STALLS)
         params.stalls.send(Stalled(me, agent))
+
+
+@jit(inline=False)
+def watch_return(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], params: NavigationParams) -> None:
+    """As `watch_progress`, for one that is going back to its place. It may have to squeeze past too."""
+    if goal.distance > goal.within + 0.5 * agent.radius:
+        watch_progress(me, agent, goal, route, params)
+    else:
+        route.progress_tick = params.time.tick & TICK_MASK
+        route.min_distance = FAR
+        route.stalls = 0
 
 
 @jit
@@ -98,6 +111,8 @@ class StallParams:
 def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParams) -> None:
     who, agent = stalled.who, stalled.agent
     goal, route = params.goals[who], params.routes[who]
+    if goal.returning and _has_place_to_itself(who, agent, goal, params):
+        _try_squeezing(who, agent, goal, route, squeezing)
     if goal.status != GoalStatus.GOING:
         return
     navmesh = params.navmeshes.baked[route.navmesh_row]
@@ -111,13 +126,15 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
         idle + arrived > 0
         and goal.distance <= _BESIDE_DISTANCE
         and not route.is_approaching
-        and _is_goal_taken(who, agent, goal, params)
+        and _is_goal_taken(who, agent, goal, True, params)
     ):
         arrive(who, goal, params.arrivals)
         return
     blocked = local(_with_setback(who, goal, route, _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1, params))
     if blocked.setbacks > MAX_SETBACKS:
-        if goal.or_nearest or (goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, params)):
+        if goal.or_nearest or (
+            goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, False, params)
+        ):
             arrive(who, goal, params.arrivals)
         else:
             give_up(who, goal, params.failures)
@@ -126,6 +143,9 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
         _add_disc(blocked, Disc(navmesh.links[stalled.link].start.position, navmesh.cell))
     elif idle + arrived == 0:  # by the level, which the navmesh has wrong there, or by a platform
         _add_disc(blocked, Disc(position + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius))
+    elif idle == 0 and _is_goal_hemmed_in(agent, goal, params):  # there is no way round, so it presses on
+        blocked.places.count = 0
+        blocked.oldest = 0
     elif idle > 0 or blocked.setbacks > 2 * _YIELDING_SETBACK:
         _add_standing_bodies(blocked, who, agent, position, params)
     params.commands.add(who, copy(blocked))
@@ -210,14 +230,37 @@ def _count_in_the_way(who: Entity, agent: Agent, goal: Goal, route: Route, param
 
 
 @jit
-def _is_goal_taken(who: Entity, agent: Agent, goal: Goal, params: StallParams) -> bool:
+def _is_goal_taken(who: Entity, agent: Agent, goal: Goal, for_good: bool, params: StallParams) -> bool:
+    """With `for_good`, a body that only leans over from a place of its own does not count."""
     grid = params.neighbours.grid
     for other in grid.near(goal.position, agent.radius + grid.max_radius):
         is_standing = _is_solid(who, agent, other) and _status_of(other, params) != GoalStatus.GOING
         is_away = other.entity in params.goals and params.goals[other.entity].returning
+        if for_good and other.entity in params.goals:
+            is_away |= makes_room(goal, params.goals[other.entity], agent.radius + other.radius, other.position)
         if is_standing and not is_away and covers_goal(goal, agent.radius + other.radius, other.position):
             return True
     return False
+
+
+@jit
+def _has_place_to_itself(who: Entity, agent: Agent, goal: Goal, params: StallParams) -> bool:
+    """Whether nobody nearby was sent to a place that overlaps its own."""
+    for other in params.neighbours.grid.near(goal.position, _BESIDE_DISTANCE):
+        if other.entity in params.goals and _is_solid(who, agent, other):
+            apart = (params.goals[other.entity].position - goal.position).length()
+            if apart < agent.radius + other.radius:
+                return False
+    return True
+
+
+@jit
+def _is_goal_hemmed_in(agent: Agent, goal: Goal, params: StallParams) -> bool:
+    """Whether its goal is near, and inside a block of others who have been sent there."""
+    around = 0
+    for other in params.neighbours.grid.near(goal.position, _HEMMING_RADII * agent.radius):
+        around += other.entity in params.goals and params.goals[other.entity].announced
+    return around >= _HEMMING_BODIES and (goal.position - agent.position).length() <= 2 * _NOTICE_DISTANCE
 
 
 @jit

@@ -16,6 +16,7 @@ from warband.spatial.navigation.navmesh import FAR, AgentSize
 SWIM_DEPTH = 0.5  # times the agent's height: in deeper water it swims
 CLIMB_REACH = 1.1  # times its radius: how far ahead a swimmer looks for the top of a bank
 
+_LEAST_SWIM_DEPTH = 0.45  # times its height: one that is swimming goes on doing so up to this
 _MIN_DECK_HEIGHT = 0.875  # times its height: a floor any nearer above the water would count as the same storey
 
 
@@ -78,7 +79,7 @@ def _flood_column(
 @jit
 def _bed_under_nose(bed: HeightSpan, agent: AgentSize) -> f32:
     """An aquatic mount sounds the water ahead of itself, and may be facing up the slope."""
-    return max(bed.top, bed.contact_z) + 1.5 * agent.radius * math.sqrt(bed.slope_x**2 + bed.slope_y**2)
+    return bed.top + 1.5 * agent.radius * math.sqrt(bed.slope_x**2 + bed.slope_y**2)
 
 
 @jit
@@ -101,7 +102,7 @@ def _can_climb_out(geometry: Geometry, agent: AgentSize, place: Point) -> bool:
 
     The body slides up the slope until it barely swims, and from there it must find floor just ahead.
     """
-    depth = SWIM_DEPTH * agent.height
+    depth = _LEAST_SWIM_DEPTH * agent.height
     above = Capsule(place + Vec3(0, 0, agent.step_height + STEP_TOLERANCE), agent.radius, agent.height)
     down = Vec3(0, 0, -depth - agent.step_height - 2 * STEP_TOLERANCE)
     slope = geometry.sweep(above, down)
@@ -117,4 +118,5 @@ def _can_climb_out(geometry: Geometry, agent: AgentSize, place: Point) -> bool:
     ahead = -wall.normal.flat().normalized() * (CLIMB_REACH * agent.radius)
     if geometry.sweep(lifted, ahead).found:
         return False
-    return geometry.sweep(lifted.moved(ahead), down).normal.z >= agent.min_normal_z
+    top = geometry.sweep(lifted.moved(ahead), down)
+    return top.normal.z >= agent.min_normal_z and top.point.z <= above.foot.z

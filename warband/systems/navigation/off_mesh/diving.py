@@ -19,7 +19,7 @@ from warband.systems.navigation.off_mesh.probes import (
 
 _MAX_SAMPLES_PER_SIDE = 40  # of one volume's surface
 _DIVING_DEPTH = 0.9  # times the body's height, from the surface to its foot
-_HIGHEST_LEVEL = 3
+_HIGHEST_LEVEL = 4
 
 
 @jit(inline=False)

@@ -15,10 +15,11 @@ from warband.systems.goals import arrive, give_up
 from warband.systems.navigation.flight import LANDING_RADIUS, is_on_floor, set_flight_speed
 from warband.systems.navigation.off_mesh.perches import STEP_OFF_SPEED
 from warband.systems.navigation.off_mesh.probes import SKIN
-from warband.systems.navigation.off_mesh.riding import follow_ride
+from warband.systems.navigation.off_mesh.riding import LINE_RADII, follow_ride
 from warband.systems.navigation.route_state import (
     OffMeshParams,
     begin_phase,
+    leave_navmesh,
     seconds_since,
     set_direction,
     steer_anew,
@@ -56,6 +57,10 @@ def follow_off_mesh_routes(
     if not (is_current and (route.phase == RoutePhase.OFF_MESH or route.is_approaching)):
         if route.phase != RoutePhase.WAITING_OFF_MESH:  # or the next may be added on this very tick
             commands.remove(me, OffMeshRoute)
+    elif route.is_approaching and way.medium == Medium.PLATFORM:
+        is_in_line = route.phase == RoutePhase.DIRECT and goal.distance < LINE_RADII * body.radius
+        if is_in_line or floors[me].platform == way.boarding.platform:
+            leave_navmesh(goal, route, params.time)
     elif route.phase == RoutePhase.OFF_MESH and goal.is_going() and body.alive:
         agent = agent_of(me, transform.position, body, movement, avoidance)
         position = agent.position - params.navmeshes.baked[route.navmesh_row].origin

@@ -1,7 +1,7 @@
 """The search through air or water: A* from both ends over a lattice that is fine near the level and coarse in the open.
 
 A move to the next cell slides along what it meets, as the body would. Its round ends so lead it into any opening that
-it fits, though the finest cells are nearly as wide as itself. A closed room is soon exhausted from within.
+it fits, though the cells along a wall are nearly as wide as itself. A closed room is soon exhausted from within.
 """
 
 from typing import Annotated
@@ -10,6 +10,7 @@ from warband.components.navigation import Medium, OffMeshEnd, OffMeshStage
 from warband.ecs import EMPTY, Array, Mut, Vec3, f32, jit, local, struct
 from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START, NO_NODE, UNCLAIMED, LatticeNode
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
+from warband.systems.movement.ground_probe import is_on_face
 from warband.systems.navigation.off_mesh.probes import (
     SKIN,
     ProbeParams,
@@ -23,11 +24,13 @@ from warband.systems.navigation.off_mesh.probes import (
     sweep,
 )
 
-MAX_LATTICE_NODES = 200_000
+MAX_LATTICE_CELLS = 130_000
 
-_SPACING_PER_RADIUS = 1.4
-_MAX_LEVEL = 5
-_MAX_SLIDES = 6
+_SPACING_PER_RADIUS = 0.7
+_EDGE_LEVEL = 0  # of a node that was reached round an edge, or along a crease
+_WALL_LEVEL = 1  # of any other that is near the level
+_MAX_LEVEL = 6
+_MAX_SLIDES = 7
 _MIN_SLIDE = 0.15  # the sine of the least angle to a surface's normal at which a move slides along it
 _MIN_NODES_FOR_NEAREST = 4000  # that it looks at for `or_nearest`, though it knows that there is no way
 _MIN_NODES_FOR_WALKS = 4000  # after which a flight makes do with a stretch along the navmesh
@@ -40,13 +43,15 @@ class _Slide:
 
     points: Annotated[Array[Vec3], _MAX_SLIDES] = EMPTY
     count: int = 0
+    is_blocked: bool = False  # it has met something
+    is_tight: bool = False  # it has met an edge or a crease
 
 
 @jit(inline=False)
 def begin_lattice(params: ProbeParams) -> None:
     search = params.search
     radius = params.navmeshes.sizes[search.query.navmesh_row].radius
-    search.lattice.begin(search.query.start, search.query.target, _SPACING_PER_RADIUS * radius)
+    search.lattice.begin(search.query.start, search.query.target, _SPACING_PER_RADIUS * radius, _WALL_LEVEL)
     search.stage = OffMeshStage.EXPANDING
 
 
@@ -57,7 +62,7 @@ def add_end(side: int, params: ProbeParams) -> None:
     fits, foot = push_out(lattice.ends[side], params)
     if fits:
         lattice.ends[side] = foot
-        lattice.claim(LatticeNode(foot, NO_NODE, f32(0), side, level_at(foot, 1, params)))
+        lattice.claim(LatticeNode(foot, NO_NODE, f32(0), side, level_at(foot, _WALL_LEVEL + 1, params)))
 
 
 @jit(inline=False)
@@ -67,7 +72,7 @@ def level_at(foot: Vec3, highest: int, params: ProbeParams) -> int:
     margin = 0.5 * lattice.cell_size(highest)
     clearance = margin - sweep(foot, Vec3(0, 0, 0), margin, params).depth
     level = highest
-    while level > 0 and 0.5 * lattice.cell_size(level) > clearance:
+    while level > _WALL_LEVEL and 0.5 * lattice.cell_size(level) > clearance:
         level -= 1
     return level
 
@@ -80,7 +85,7 @@ def expand_free_space(params: ProbeParams) -> None:
     wants_nearest = search.query.or_nearest and search.medium == Medium.AIR
     is_goal_shut_in = lattice.heap_sizes[FROM_GOAL] == 0
     goes_on = not is_goal_shut_in or (wants_nearest and search.cursor < _MIN_NODES_FOR_NEAREST)
-    if lattice.heap_sizes[FROM_START] == 0 or len(lattice.nodes) >= MAX_LATTICE_NODES or not goes_on:
+    if lattice.heap_sizes[FROM_START] == 0 or lattice.claims >= MAX_LATTICE_CELLS or not goes_on:
         search.stage = OffMeshStage.FAILED
         if wants_nearest:
             _trace_to_nearest(params)
@@ -104,7 +109,7 @@ def _try_short_cuts(number: int, params: ProbeParams) -> None:
         return
     if is_clear(position, lattice.ends[1 - side], params):
         _join(number, lattice.add(LatticeNode(lattice.ends[1 - side], NO_NODE, f32(0), 1 - side)), params)
-    elif len(lattice.nodes) > _MIN_NODES_FOR_WALKS and lattice.nodes[number].level == 0:
+    elif search.cursor > _MIN_NODES_FOR_WALKS and lattice.nodes[number].level <= _WALL_LEVEL:
         floor = floor_at(position, f32(0), params)
         if floor.polygon == NO_POLYGON:
             return
@@ -122,16 +127,21 @@ def _explore(number: int, axis: Vec3, params: ProbeParams) -> None:
     target = lattice.cell_centre(start, level) + axis * lattice.cell_size(level)
     holder = lattice.find(target, level)
     if holder != NO_NODE and lattice.nodes[holder].side == side:
-        return
+        is_central = (lattice.nodes[holder].position - target).length() < 0.1 * lattice.cell_size(level)
+        if is_central or level > _WALL_LEVEL:
+            return
     slide = local(_Slide())
-    for _ in range(level):  # a wide cell may reach out of the water
+    for _ in range(level - _WALL_LEVEL):  # a wide cell may reach out of the water
         if not is_in_medium(target, params):
             target = (start + target) * 0.5
     _slide(start, target, axis, slide, params)
     if slide.count == 0 or not is_in_medium(slide.points[slide.count - 1], params):
         return
     end = slide.points[slide.count - 1]
-    level = level_at(end, min(level + 1, _MAX_LEVEL), params)
+    if slide.is_blocked and level <= _WALL_LEVEL:
+        level = _EDGE_LEVEL if slide.is_tight else _WALL_LEVEL
+    else:
+        level = level_at(end, min(level + 1, _MAX_LEVEL), params)
     holder = lattice.find(end, level)
     if holder != NO_NODE and (
         lattice.nodes[holder].side == side or not is_clear(end, lattice.nodes[holder].position, params)
@@ -155,19 +165,27 @@ def _slide(start: Vec3, target: Vec3, axis: Vec3, slide: Mut[_Slide], params: Pr
     move = target - start
     longest_slide = 0.75 * move.length()
     last_normal = Vec3(0, 0, 0)
-    for _ in range(_MAX_SLIDES):
+    for attempt in range(_MAX_SLIDES):
         hit = sweep(here, move, f32(0), params)
         if hit.depth > 0:
-            slide.count = max(slide.count - 1, 0)
+            slide.count -= slide.count > 0 and slide.points[max(slide.count - 1, 0)] == here
             return
         here += move * hit.fraction + hit.normal * (0.25 * SKIN)
-        slide.points[slide.count] = here
-        slide.count += 1
+        slide.is_blocked |= hit.found
+        if move.length() * hit.fraction > 2 * SKIN:
+            slide.points[slide.count] = here
+            slide.count += 1
         left = (target - here).dot(axis)
+        slide.is_tight |= hit.found and not is_on_face(hit)
+        move = target - here - hit.normal * (target - here).dot(hit.normal)
+        if attempt == 0 and hit.found and (move - axis * move.dot(axis)).length() > 0.1 * longest_slide:
+            last_normal = hit.normal
+            continue  # first it gets in line with the target, so that the moves at a wall are evenly spread
         along = axis - hit.normal * min(axis.dot(hit.normal), 0.0)
         if hit.found and along.dot(last_normal) < 0:
             crease = hit.normal.cross(last_normal).normalized()
             along = crease * crease.dot(axis)
+            slide.is_tight |= along.length() >= _MIN_SLIDE
         if left < 4 * SKIN or along.length() < _MIN_SLIDE:
             return
         move = along.normalized() * (min(left / along.length(), longest_slide) if hit.found else left)

@@ -26,6 +26,7 @@ MAX_PERCH_NODES = 4000
 STEP_OFF_SPEED = 0.8  # m/s
 
 _SPACING_PER_RADIUS = 0.5
+_STEP_CELLS = 1.7  # so that a step along an edge at any angle leaves its cell
 _MAX_FALL_SLIDES = 8
 _DROP_TOLERANCE = 0.02  # metres
 _MAX_STEPS_PER_LEG = 32
@@ -80,7 +81,7 @@ def _step(number: int, direction: Vec3, params: ProbeParams) -> bool:
     here = lattice.nodes[number].position
     up = Vec3(0, 0, size.step_height)
     raised = here + up * sweep(here, up, f32(0), params).fraction
-    move = direction * (1.2 * lattice.spacing)
+    move = direction * (_STEP_CELLS * lattice.spacing)
     if sweep(raised, move, f32(0), params).found:
         return True
     down = Vec3(0, 0, here.z - raised.z - size.step_height)
@@ -100,7 +101,7 @@ def _step(number: int, direction: Vec3, params: ProbeParams) -> bool:
 def _drop(here: Vec3, direction: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
     """Whether stepping off is safe and leads on, both if it falls straight and if it keeps its speed; and where to."""
     size = params.navmeshes.sizes[params.search.query.navmesh_row]
-    clear_of_edge = 1.2 * params.search.lattice.spacing + size.radius
+    clear_of_edge = _STEP_CELLS * params.search.lattice.spacing + size.radius
     is_safe, landing = _fall(here, direction * clear_of_edge, params)
     if is_safe:
         seconds = math.sqrt(2 * max(here.z - landing.z, 0.0) / max(params.search.query.gravity, 0.1))

@@ -11,6 +11,7 @@ from warband.systems.goals import give_up
 from warband.systems.navigation.route_state import OffMeshParams, set_direction
 
 MAX_ROUND_TRIPS = 20  # for which it tries to get on, or off, before it gives up
+LINE_RADII = 8.0  # a body that has a dock in sight within so many of its radii waits there, and may board
 
 _DOCKED_DISTANCE = 0.3  # metres between a platform and its pose at a dock, within which a body crosses
 _LEAD_SECONDS = 0.25  # that a crossing takes from the edge
@@ -44,7 +45,7 @@ def follow_ride(
         way.has_left = True
         return _ride(agent, position, way, goal, route, params)
     is_off = way.has_left and _is_beside(dock, position, agent) and way.end == OffMeshEnd.NAVMESH
-    if is_off and (dock.shore - position).flat().length() > agent.radius + 0.5 * _STANDING_TOLERANCE:
+    if is_off and (position - dock.docked).flat().length() < 3 * agent.radius:  # it is not yet clear of the edge
         _head_for(dock.shore, position, goal)
         return False
     if is_off or not way.has_entry or not _is_beside(way.boarding, position, agent):
@@ -58,7 +59,7 @@ def follow_ride(
 def _is_beside(dock: Dock, position: Vec3, agent: Agent) -> bool:
     """Whether a body is on the floor by a dock, where a crowd may have pushed it."""
     offset = dock.shore - position
-    return abs(offset.z) < 0.5 * agent.height and offset.length() < 12 * agent.radius
+    return abs(offset.z) < 0.5 * agent.height and offset.length() < 1.5 * LINE_RADII * agent.radius
 
 
 @jit
