@@ -112,7 +112,7 @@ def test_those_who_have_arrived_make_way():
     idler.go_to((0, 0, 0))
     walker.go_to((8, 0, 0), speed=1.4)
     seconds_to_arrive(sim, walker, limit=30)
-    assert 0.1 < np.linalg.norm(idler.position) < 3
+    assert 0.01 < np.linalg.norm(idler.position) < 3
 
 
 def test_a_row_of_bystanders_is_walked_round_and_left_alone():

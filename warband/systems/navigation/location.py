@@ -8,7 +8,7 @@ from warband.systems.movement.swimming_and_flying import SWIM_END_IMMERSION
 
 _ABOVE_BED = 0.01  # metres, so that water whose bottom is the floor counts
 _MAX_TRACKED_POLYGONS = 16
-_MAX_ISLAND_REACH = 1.5  # metres
+_MAX_SCRAP_CELLS = 4.0
 
 
 @jit
@@ -40,15 +40,21 @@ def locate_agent(navmesh: NavMesh, position: Vec3, before: NavPoint, is_walking:
 
 
 @jit(inline=False)
-def is_small_island(navmesh: NavMesh, point: NavPoint) -> bool:
-    """Whether the navmesh ends close by in nearly every direction. A scrap of it on a perch may have no link."""
+def is_on_scrap(navmesh: NavMesh, terrain: Terrain, point: NavPoint) -> bool:
+    """Whether a point is on a scrap of navmesh, such as a perch may have: a speck, or a strip between two drops."""
     open_ways = 0
+    reach = _MAX_SCRAP_CELLS * navmesh.cell
     for eighth in range(8):
-        target = point.position + compass_direction(eighth) * _MAX_ISLAND_REACH
-        open_ways += (
-            navmesh.raycast(point, target, 2 * _MAX_TRACKED_POLYGONS).position - target
-        ).flat().length() < navmesh.cell
-    return open_ways <= 2
+        move = compass_direction(eighth) * reach
+        end = navmesh.raycast(point, point.position + move, _MAX_TRACKED_POLYGONS).position
+        open_ways += (end - point.position - move).flat().length() < 0.1 * navmesh.cell
+        if open_ways > 2:
+            return False
+    eye = navmesh.origin + point.position + Vec3(0, 0, navmesh.storey_height)
+    walls = 0
+    for eighth in range(8 if open_ways > 0 else 0):
+        walls += terrain.geometry.ray(eye, compass_direction(eighth) * reach).found
+    return walls <= 1
 
 
 @jit

@@ -1,15 +1,19 @@
 """Handing out the results of searches: a corridor to follow, or the end of the goal."""
 
 from warband.components.goal import NO_CHOICES, Goal, GoalChoices, GoalStatus, Unreachable
+from warband.components.intent import Action, Intent
+from warband.components.movement import Movement
 from warband.components.navigation import BlockedPlaces, CorridorEnd, FlowFields, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.terrain import Terrain
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
 from warband.spatial.navigation.navmesh import FAR
 from warband.systems.goals import give_up
 from warband.systems.navigation.flow_fields import count_search
 from warband.systems.navigation.link_traversal import is_traversing_link
-from warband.systems.navigation.off_mesh.requests import request_off_mesh_route
+from warband.systems.navigation.off_mesh.requests import may_leave_navmesh, request_off_mesh_route
 from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, steer_anew
+from warband.systems.navigation.route_validation import is_other_goal
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
 _OTHER_WAY = 3.0  # metres: a route that is this much longer is another way, on which progress is measured afresh
@@ -21,7 +25,10 @@ class ResultParams:
     goals: Lookup[Mut[Goal]]
     routes: Lookup[Mut[Route]]
     blocked_places: Lookup[Mut[BlockedPlaces]]
+    movements: Lookup[Movement]
+    intents: Lookup[Intent]
     navmeshes: NavMeshes
+    terrain: Terrain
     choices: GoalChoices
     time: Time
     failures: Writer[Unreachable]
@@ -83,12 +90,21 @@ def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut
         blocked.setbacks += _NO_WAY_ROUND_SETBACKS * blocked.last_setback
     elif result.choices != NO_CHOICES and goal.or_nearest:
         goal.choices = NO_CHOICES
-    elif result.target != route.goal and not route.flies and not goal.chasing:
+    elif is_other_goal(result.target, route.goal, route):
         return
-    elif route.has_no_off_mesh_way:
-        give_up(who, goal, params.failures)
-    else:
+    elif _may_change_body(who, route, params):
+        route.has_asked_twice = True
+    elif may_leave_navmesh(route, params.navmeshes, params.terrain):
         request_off_mesh_route(who, route, params.off_mesh_requests, params.time)
+    elif result.target == route.goal:
+        give_up(who, goal, params.failures)
+
+
+@jit
+def _may_change_body(who: Entity, route: Route, params: ResultParams) -> bool:
+    """No order ends for want of a way while its body is changing. A request for that shows only on the next tick."""
+    may_have_asked = route.is_carried or params.intents[who].was_pressed(Action.MOUNT)
+    return params.movements[who].is_changing_body or (may_have_asked and not route.has_asked_twice)
 
 
 @jit

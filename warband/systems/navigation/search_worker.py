@@ -17,7 +17,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.spatial.navigation.search import goal_marker
 from warband.systems.navigation.flight_planning import plan_flight
 from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
-from warband.systems.navigation.location import is_small_island
+from warband.systems.navigation.off_mesh.requests import may_leave_navmesh
 from warband.systems.navigation.path_search import (
     SearchParams,
     find_straight_walk,
@@ -161,21 +161,12 @@ def _resolve_goal(
         return True, 0
     marks = params.scratch.pool.search(worker)
     is_reachable = can_reach(graph, marks, query.start, query.goal, query.link_speed)
-    or_nearest = or_nearest and not is_reachable and not _may_leave_navmesh(route, query, params)
+    or_nearest = (
+        or_nearest and not is_reachable and not may_leave_navmesh(route, params.search.navmeshes, params.search.terrain)
+    )
     if or_nearest:
         query.goal = nearest_reachable(navmesh, graph, marks, query.start, query.target)
     return is_reachable or or_nearest, marks.headers[0].work
-
-
-@jit
-def _may_leave_navmesh(route: Route, query: PathQuery, params: WorkerParams) -> bool:
-    """Whether to look for a way off the navmesh, before making do with the nearest place on it."""
-    navmeshes = params.search.navmeshes
-    has_options = route.is_carried or navmeshes.sizes[query.navmesh_row].swims
-    has_options |= len(params.search.terrain.platforms.rows) > 0
-    return not route.has_no_off_mesh_way and (
-        has_options or is_small_island(navmeshes.baked[query.navmesh_row], query.start)
-    )
 
 
 @jit(inline=False)

@@ -23,6 +23,7 @@ SWAP_SECONDS = 0.4
 _MAX_GAP = 0.45  # metres between the two
 _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves
 _MAX_SIZE_RATIO = 1.25
+_MAX_SLIP_RADII = 4.5
 
 
 @bundle
@@ -66,7 +67,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
                 place = other.position
                 best_gain = gain
     if partner == 0:
-        return 0
+        return _squeeze_between(who, agent, navmesh, params)
     remember_place(params.goals[partner], place)
     _start_swap(who, place, params)
     _start_swap(partner, agent.position, params)
@@ -74,18 +75,33 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
 
 
 @jit
+def _squeeze_between(who: Entity, agent: Agent, navmesh: NavMesh, params: SqueezeParams) -> f32:
+    """Slip into its own place, if that is close and free, between others who have arrived. Returns the metres."""
+    goal = params.goals[who]
+    move = (goal.position - agent.position).flat()
+    place = agent.position + move
+    if not 0 < move.length() <= _MAX_SLIP_RADII * agent.radius or not _is_open(navmesh, agent.position, place):
+        return 0
+    for other in params.neighbours.grid.near(place, move.length() + agent.radius):
+        if other.entity != who and other.alive:
+            is_on_place = (other.position - place).length() < 0.5 * (agent.radius + other.radius)
+            if is_on_place or not (may_be_squeezed(other.entity, params) and is_at_rest(params.goals[other.entity])):
+                return 0
+    _start_swap(who, place, params)
+    return move.length()
+
+
+@jit
 def _loss_of(theirs: Goal, other: Neighbour, toward: Vec3, agent: Agent, goal: Goal) -> f32:
     """What a change of places costs the other. One that has arrived minds only if its own place lies further on.
 
-    So no change undoes another, and a block whose members are in each other's places sorts itself out. One who is in
-    its place also lets through one whose place is next to it, as the gap on the diagonal is too narrow.
+    So no change undoes another, and a block whose members are in each other's places sorts itself out.
     """
     if not is_at_rest(theirs):
         return toward.dot(theirs.direction)
     their_place = theirs.position if theirs.returning else other.position
     onward = agent.position + goal.direction * goal.distance - their_place
-    is_next_door = not theirs.returning and onward.length() >= agent.radius + other.radius
-    return f32(0) if onward.dot(toward) > (-1 if is_next_door else 0.5) * agent.radius else f32(1)
+    return f32(0) if onward.dot(toward) > 0.5 * agent.radius else f32(1)
 
 
 @jit

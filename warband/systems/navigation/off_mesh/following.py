@@ -29,6 +29,8 @@ from warband.systems.navigation.route_validation import MAX_DRIFT
 _LOOK_PAST_DISTANCE = 1.5  # metres from a corner, within which it tests for a clear line to the next
 _END_TOLERANCE = 0.25  # metres
 _SURFACING_TOLERANCE = 0.5  # metres
+_MAX_DRIFT_SPEED = 1.0  # m/s
+_TURNING_SPEED = 1.5  # m/s
 _PERCH_SPEED = 1.5  # m/s
 _PERCH_TOLERANCE = 0.3  # times its radius
 _MAX_OFF_COURSE = 1.0  # metres under its next corner: it has fallen off
@@ -142,7 +144,7 @@ def _follow_corners(
     offset = way.corner() - position
     is_last = way.current + 1 >= way.count
     set_direction(goal, offset, way.remaining())
-    goal.guidance = Guidance.STRAIGHT
+    goal.guidance = Guidance.STRAIGHT if route.stalls else Guidance.QUEUE  # no detours, unless it is held up
     rule = params.table.kinds[agent.kind]
     if way.medium == Medium.AIR and rule.takes_off:
         is_landing = is_last and way.has_left and is_on_floor(navmesh, way.corner())
@@ -158,9 +160,21 @@ def _follow_corners(
         way.end = OffMeshEnd.NAVMESH
         return True
     set_flight_speed(offset.length(), params.movement_table.kinds[agent.kind], rule, goal)
+    if not route.is_carried:
+        _correct_drift(agent.velocity, goal)
     if way.end == OffMeshEnd.GOAL:
         return is_last and offset.length() <= max(goal.within, _END_TOLERANCE)
     return is_last and offset.length() <= (_SURFACING_TOLERANCE if way.medium == Medium.WATER else _END_TOLERANCE)
+
+
+@jit
+def _correct_drift(velocity: Vec3, goal: Mut[Goal]) -> None:
+    """Air and water give little grip, so it steers against its sideways speed, and gains none until that is gone."""
+    ahead = velocity.dot(goal.direction)
+    drift = velocity - goal.direction * ahead
+    if drift.length() > _MAX_DRIFT_SPEED:
+        goal.guided_speed = min(goal.guided_speed, _TURNING_SPEED + 0.5 * max(ahead, 0.0))
+    goal.direction = (goal.direction * max(ahead, _TURNING_SPEED) - drift.limited(_TURNING_SPEED)).normalized()
 
 
 @jit

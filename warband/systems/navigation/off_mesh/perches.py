@@ -11,7 +11,7 @@ from warband.ecs import Vec3, f32, jit
 from warband.spatial.navigation.lattice import FROM_START, NO_NODE, LatticeNode
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.systems.movement.ground_probe import is_on_face
-from warband.systems.navigation.location import compass_direction, navmesh_position
+from warband.systems.navigation.location import compass_direction, is_on_scrap, navmesh_position
 from warband.systems.navigation.off_mesh.free_space import trace_path
 from warband.systems.navigation.off_mesh.probes import (
     SKIN,
@@ -53,12 +53,15 @@ def expand_perch(params: ProbeParams) -> None:
         return
     number = lattice.pop(FROM_START)
     here = lattice.nodes[number].position
-    floor = floor_at(here, f32(0), params)
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    floor = floor_at(here, 2 * navmesh.cell, params)
     offset = query.target - here
     is_at_goal = offset.flat().length() <= max(query.within, lattice.spacing) and abs(offset.z) < 0.5 * query.height
     if is_at_goal or (floor.polygon != NO_POLYGON and is_walk_to_goal(floor.position, params)):
         _finish(number, OffMeshEnd.GOAL if is_at_goal else OffMeshEnd.NAVMESH, params)
         return
+    if floor.polygon != NO_POLYGON and not is_on_scrap(navmesh, params.terrain, floor):
+        return  # the navmesh knows the ways on from here
     way_off = Vec3(0, 0, 0)
     min_distance = f32(FAR)
     for eighth in range(8):

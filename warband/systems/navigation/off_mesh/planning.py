@@ -8,7 +8,6 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.goal import NO_CHOICES, Goal, GoalStatus, Unreachable
-from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode
 from warband.components.navigation import (
     Medium,
@@ -27,7 +26,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of
 from warband.systems.goals import arrive, give_up
 from warband.systems.navigation.flight_planning import fly_over, resting_place
-from warband.systems.navigation.location import is_small_island, locate_agent, navmesh_position
+from warband.systems.navigation.location import is_on_scrap, locate_agent, navmesh_position
 from warband.systems.navigation.off_mesh.diving import begin_dive, seed_surface
 from warband.systems.navigation.off_mesh.docks import begin_docks, find_docks, rank_docks
 from warband.systems.navigation.off_mesh.free_space import add_end, begin_lattice, expand_free_space, smooth_path
@@ -50,7 +49,6 @@ class PlanningParams:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     floors: Lookup[Floor]
-    intents: Lookup[Intent]
     table: NavigationTable
     failures: Writer[Unreachable]
     commands: Commands
@@ -144,7 +142,7 @@ def _fill_query(agent: Agent, goal: Goal, route: Route, probes: ProbeParams, par
         is_off_floor(navmesh, start, foot) or is_under_cover(terrain, agent.position, agent.height)
     )
     query.is_perched = (
-        is_walking and query.platform < 0 and (not query.has_start_floor or is_small_island(navmesh, start))
+        is_walking and query.platform < 0 and (not query.has_start_floor or is_on_scrap(navmesh, terrain, start))
     )
     end = locate_goal(navmesh, terrain.geometry, navmesh_position(navmesh, terrain, goal.position, agent.height))
     query.goal_floor = end.position
@@ -250,18 +248,11 @@ def _hand_out(who: Entity, probes: ProbeParams, params: PlanningParams, avoidanc
         route.off_mesh_legs += 1
         route.is_approaching = search.route.has_entry
         begin_phase(route, RoutePhase.UNPLANNED if route.is_approaching else RoutePhase.OFF_MESH, avoidance.time)
-    elif _may_change_body(who, route, params, avoidance):
-        route.has_asked_twice = True
+    elif avoidance.movements[who].is_changing_body:
+        return
     elif goal.or_nearest and query.has_start_floor and not route.flies:
         route.has_no_off_mesh_way = True
     elif goal.or_nearest:
         arrive(who, goal, avoidance.arrivals)
     elif goal.position - probes.navmeshes.baked[query.navmesh_row].origin == query.goal:
         give_up(who, goal, params.failures)
-
-
-@jit
-def _may_change_body(who: Entity, route: Route, params: PlanningParams, avoidance: AvoidanceParams) -> bool:
-    """No order ends for want of a way while its body is changing. A request to do so is only taken up after this."""
-    may_have_asked = route.is_carried or params.intents[who].was_pressed(Action.MOUNT)
-    return avoidance.movements[who].is_changing_body or (may_have_asked and not route.has_asked_twice)

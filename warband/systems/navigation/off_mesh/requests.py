@@ -3,12 +3,13 @@
 from warband.components.goal import Goal
 from warband.components.movement import Floor, Mode
 from warband.components.navigation import Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Time, Vec3, Writer, f32, jit
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
 from warband.systems.avoidance.agent import Agent
 from warband.systems.movement.ledge_guard import is_far_below
-from warband.systems.navigation.location import locate_agent, navmesh_position
+from warband.systems.navigation.location import is_on_scrap, locate_agent, navmesh_position
 from warband.systems.navigation.route_state import NavigationParams, OffMeshRequest, begin_phase
 
 _ABOVE_FOOT = 0.1  # metres
@@ -19,6 +20,16 @@ def request_off_mesh_route(me: Entity, route: Mut[Route], requests: Writer[OffMe
     route.is_approaching = False
     begin_phase(route, RoutePhase.WAITING_OFF_MESH, time)
     requests.send(OffMeshRequest(me))
+
+
+@jit(inline=False)
+def may_leave_navmesh(route: Route, navmeshes: NavMeshes, terrain: Terrain) -> bool:
+    """Whether it is worth looking for another way, for a body that has none along the navmesh."""
+    if route.has_no_off_mesh_way:
+        return False
+    if route.flies or route.is_carried or navmeshes.sizes[route.navmesh_row].swims or len(terrain.platforms.rows) > 0:
+        return True
+    return route.here.polygon == NO_POLYGON or is_on_scrap(navmeshes.baked[route.navmesh_row], terrain, route.here)
 
 
 @jit

@@ -8,7 +8,7 @@ from warband.ecs import Entity, Mut, Point, Vec3, f32, f64, jit
 from warband.spatial.navigation.navmesh import FAR
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import give_up
-from warband.systems.navigation.route_state import OffMeshParams, set_direction
+from warband.systems.navigation.route_state import STALL_SECONDS, OffMeshParams, set_direction
 
 MAX_ROUND_TRIPS = 20  # for which it tries to get on, or off, before it gives up
 LINE_RADII = 8.0  # a body that has a dock in sight within so many of its radii waits there, and may board
@@ -87,7 +87,10 @@ def _ride(
     _head_for(place, position, goal)
     offset = (place if way.end == OffMeshEnd.DECK else way.goal) - position
     is_near = offset.flat().length() <= max(goal.within, 2 * _STANDING_TOLERANCE)
-    is_held_up = goal.steering.stalled_updates > 4 and offset.flat().length() <= goal.within + 4 * agent.radius
+    is_held_up = (
+        goal.steering.stalled_updates * params.time.dt > STALL_SECONDS
+        and offset.flat().length() <= goal.within + 4 * agent.radius
+    )
     return (is_near or is_held_up) and abs(offset.z - (place - position).z) <= goal.within
 
 
