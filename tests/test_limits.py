@@ -82,6 +82,16 @@ def in_force() -> dict[str, list[float]]:
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
         "A navigated jump": code("spatial.navigation.bake.links", "_MAX_LINK_LENGTH"),
+        "Cells in one search through air or water; on a perch": code(
+            "systems.navigation.off_mesh", "free_space.MAX_LATTICE_CELLS", "perches.MAX_PERCH_NODES"
+        ),
+        "Places at which to board platforms": code("systems.navigation.off_mesh.docks", "MAX_DOCKS"),
+        "Round trips for which a body tries to get on or off a platform": code(
+            "systems.navigation.off_mesh.riding", "MAX_ROUND_TRIPS"
+        ),
+        "Flights, dives, perches and rides on the way to one goal": code(
+            "systems.navigation.off_mesh.planning", "MAX_OFF_MESH_LEGS"
+        ),
         "Flow fields at a time": code("systems.navigation.search_state", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
         "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),

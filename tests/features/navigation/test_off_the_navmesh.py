@@ -107,6 +107,7 @@ def test_one_walks_along_a_thin_wall_to_where_the_drop_is_safe(seed):
     scene = Scene([FLOOR, *walls, terrace], random.uniform(0, 7))
     scene.spawn((0, 0, 7))
     assert scene.send((0, length - 1, 7), 20) == "arrived"
+    assert scene.end == pytest.approx((0, length - 1, 7), abs=0.5)
     assert scene.send((15, 20, terrace[1][2]), 30) == "arrived"
     assert scene.track[:, 2].min() > 4
 
@@ -168,7 +169,7 @@ def cave(random, cell):
     return [(cube * cell, (cube + 1) * cell) for cube in np.argwhere(~is_open)], (at + np.array([0.5, 0.5, 0])) * cell
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 31])
 def test_a_flier_finds_the_end_of_a_winding_shaft(seed):
     random = np.random.default_rng(seed)
     boxes, goal = cave(random, random.uniform(1.9, 3))
@@ -348,12 +349,13 @@ def test_one_on_a_lift_goes_to_a_place_on_it_and_gets_off_at_its_floor(seed):
     assert scene.end == pytest.approx(goal, abs=0.5)
 
 
-def test_a_crowd_crosses_by_a_ferry_in_several_trips():
+@pytest.mark.parametrize("formation", [None, "block"])
+def test_a_crowd_crosses_by_a_ferry_in_several_trips(formation):
     ferry = Platform((0, -1.5, -0.2), (3, 1.5, 0), path=[(7, 0, 0)], speed=2, pause=3)
     sim = Scene([((-12, -9, -1), (0, 9, 0)), ((10, -9, -1), (25, 9, 0))], platforms=[ferry]).sim
     places = np.array([(x, y, 0) for x in range(-9, -4) for y in (-3, -1, 1, 3)]) * (1.2, 1, 1)
     crowd = sim.spawn_many("soldier", places)
-    crowd.go_to(places + np.array([28, 0, 0]))
-    sim.step(150 * 60)
+    crowd.go_to((20, 0, 0) if formation else places + np.array([28, 0, 0]), formation=formation)
+    sim.step(90 * 60)
     assert (crowd.goal_status == "arrived").all()
     assert crowd.position[:, 0].min() > 15

@@ -59,9 +59,8 @@ def test_an_order_with_no_speed_ends_at_once(features):
 def test_no_order_is_given_up_while_a_rider_gets_off_or_on(delay):
     wall = ((0, -30, 0), (0.3, -1, 4)), ((0, 1, 0), (0.3, 30, 4)), ((0, -1, 2.2), (0.3, 1, 4))
     level = wb.Level.from_boxes([FLOOR, *wall, ((15, -4, 0), (23, 4, 6))])
-    content = {"kinds": {"soldier": {"rider": {"summons": "griffin"}}, "griffin": {"movement": {"fly_speed": 9}}}}
     for summons, press, start, goal in [("horse", "dismount", -12, (5, 0, 0)), ("griffin", "mount", 6, (19, 0, 6))]:
-        content["kinds"]["soldier"]["rider"]["summons"] = summons
+        content = {"kinds": {"soldier": {"rider": {"summons": summons}}}}
         sim = wb.Simulation(level, features=["navigation", "mounts"], content=[content])
         hero = sim.spawn("soldier", at=(start, 0, 0))
         if press == "dismount":

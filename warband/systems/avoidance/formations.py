@@ -49,7 +49,11 @@ def check_formation_centres(
     params.commands.remove(me, FormationCentre)
     if body.alive and goal.status == GoalStatus.GOING and goal.position == slot.position:
         agent = agent_of(me, transform.position, body, movement, avoidance)
-        if not _may_reach(agent, centre.position, params, avoidance):
+        if _may_reach(agent, centre.position, params, avoidance):
+            return
+        if agent.entity != me or len(params.terrain.platforms.rows) + len(params.terrain.volumes.rows) > 0:
+            goal.or_nearest = False  # there may be a way off the navmesh, and its own search will tell
+        else:
             goal.position = centre.position
             give_up(me, goal, params.failures)
             params.commands.remove(me, FormationSlot)

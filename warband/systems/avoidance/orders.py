@@ -33,7 +33,7 @@ def review_order(
     """End an order that allows no speed, and take up one that is repeated. Returns whether to steer on this tick."""
     if goal.status != GoalStatus.GOING:
         goal.review_repeat(transform.position, body.height)
-        return goal.status != GoalStatus.GOING
+        return not goal.is_going()
     agent = agent_of(me, transform.position, body, movement, params)
     is_moved_by_stick = agent.mode != Mode.NONE and agent.mode != Mode.CUSTOM and agent.mode != Mode.FALLING
     if not goal.speed > 0 or (is_moved_by_stick and agent.top_speed == 0 and agent.speed_scale > 0):

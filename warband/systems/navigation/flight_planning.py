@@ -16,6 +16,7 @@ HOVER = 0.1  # metres above the floor
 
 _WORK_PER_SWEEP = 10
 _CLIMBS = 10  # heights that it tries for going over: the higher end's, and 1, 2, 4... metres above that
+_MAX_DEPTH = 1000.0  # metres under a goal, within which it looks for a floor
 _CLIMB_MARGIN = 0.3  # metres, by which it clears what it flies over
 
 
@@ -26,7 +27,7 @@ def plan_flight(query: Mut[PathQuery], marks: Search, corridor: Mut[Corridor], p
     geometry = params.terrain.geometry
     start = query.start.position
     ground = locate_goal(navmesh, geometry, query.target)
-    end = resting_place(ground, query.target)
+    end = resting_place(geometry, navmesh, ground, query.target)
     flight, sweeps = fly_over(geometry, navmesh, size, start, end)
     assign(corridor, flight)
     query.start = navmesh.locate(start)
@@ -39,11 +40,16 @@ def plan_flight(query: Mut[PathQuery], marks: Search, corridor: Mut[Corridor], p
     return _WORK_PER_SWEEP * sweeps
 
 
-@jit
-def resting_place(ground: NavPoint, target: Vec3) -> Vec3:
-    """A flier's goal, which is lifted onto its floor if it is under that."""
-    is_over_ground = ground.polygon != NO_POLYGON and (ground.position - target).flat() == Vec3(0, 0, 0)
-    return target.with_z(max(target.z, ground.position.z)) if is_over_ground else target
+@jit(inline=False)
+def resting_place(geometry: Geometry, navmesh: NavMesh, ground: NavPoint, target: Vec3) -> Vec3:
+    """A flier's goal. One that is under its floor is lifted onto that, unless it is in a room below."""
+    rise = ground.position - target
+    if ground.polygon == NO_POLYGON or rise.flat() != Vec3(0, 0, 0) or rise.z <= 0:
+        return target
+    above = navmesh.origin + target + Vec3(0, 0, HOVER)
+    roof = geometry.ray(above, rise)
+    is_in_room = roof.found and rise.z > navmesh.storey_height and geometry.ray(above, Vec3(0, 0, -_MAX_DEPTH)).found
+    return target if is_in_room and geometry.triangles[roof.triangle].normal.z < 0 else ground.position
 
 
 @jit(inline=False)

@@ -16,7 +16,7 @@ from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, na
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
 from warband.systems.navigation.cornering import limit_speed
-from warband.systems.navigation.flight import dive, follow_flight, hold_still
+from warband.systems.navigation.flight import dive, follow_flight
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
     approach_link,
@@ -25,7 +25,12 @@ from warband.systems.navigation.link_traversal import (
     traverse_link,
 )
 from warband.systems.navigation.location import locate_agent, navmesh_position
-from warband.systems.navigation.off_mesh.requests import may_need_off_mesh, needs_off_mesh, request_off_mesh_route
+from warband.systems.navigation.off_mesh.requests import (
+    ask_off_mesh,
+    may_need_off_mesh,
+    needs_off_mesh,
+    wait_for_off_mesh,
+)
 from warband.systems.navigation.route_state import (
     NavigationParams,
     destination_of,
@@ -40,7 +45,6 @@ from warband.systems.navigation.route_validation import (
     arrival_distance,
     corner_tolerance_of,
     forget_setbacks,
-    is_other_goal,
     needs_validation,
     resume_after_link,
     validate_route,
@@ -134,7 +138,7 @@ def _follow_route(
         route.navmesh_row = row
         route.is_carried = agent.entity != me
     if route.phase == RoutePhase.WAITING_OFF_MESH:
-        _wait_for_off_mesh(agent, navmesh, goal, route, params)
+        wait_for_off_mesh(agent, navmesh, goal, route, params)
     was_in_flight = route.phase == RoutePhase.FLIGHT
     is_off_mesh = route.phase == RoutePhase.OFF_MESH or route.phase == RoutePhase.WAITING_OFF_MESH
     if flies and not is_off_mesh:
@@ -170,7 +174,7 @@ def _follow_on_navmesh(
         if may_need_off_mesh(agent, goal, route, params.terrain) and needs_off_mesh(
             agent, floor, navmesh, goal, route, params
         ):
-            _ask_off_mesh(me, agent, navmesh, goal, route, params, avoidance)
+            ask_off_mesh(me, agent, navmesh, goal, route, params, avoidance)
             return
         may_go_straight = not route.is_blocked and (route.phase != RoutePhase.CORRIDOR or target != route.goal)
         if may_go_straight and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
@@ -200,31 +204,6 @@ def _restart(navmesh: NavMesh, flies: bool, goal: Mut[Goal], route: Mut[Route], 
     route.phase = RoutePhase.UNPLANNED
     route.progress_tick = params.time.tick & TICK_MASK
     forget_setbacks(route)
-
-
-@jit(inline=False)
-def _ask_off_mesh(
-    me: Entity,
-    agent: Agent,
-    navmesh: NavMesh,
-    goal: Mut[Goal],
-    route: Mut[Route],
-    params: NavigationParams,
-    avoidance: AvoidanceParams,
-) -> None:
-    route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
-    route.goal = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
-    request_off_mesh_route(me, route, params.off_mesh_requests, params.time)
-    hold_still(agent, goal, route)
-
-
-@jit(inline=False)
-def _wait_for_off_mesh(
-    agent: Agent, navmesh: NavMesh, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
-) -> None:
-    hold_still(agent, goal, route)
-    if is_other_goal(route.goal, navmesh_position(navmesh, params.terrain, goal.position, agent.height), route):
-        route.phase = RoutePhase.UNPLANNED
 
 
 @jit(inline=False)

@@ -1,8 +1,9 @@
 """Route state: the events, the parameters and the small updates that route following's modules share."""
 
 from warband.components.goal import Arrived, Goal, Unreachable
-from warband.components.navigation import OffMeshRoute, Route, RoutePhase
+from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.off_mesh import OffMeshRoute
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
 from warband.content.movement import MovementTable

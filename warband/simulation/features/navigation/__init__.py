@@ -3,8 +3,9 @@
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.navigation import BlockedPlaces, OffMeshRoute, Route
+from warband.components.navigation import BlockedPlaces, Route
 from warband.components.navmeshes import NavMeshes
+from warband.components.off_mesh import OffMeshRoute
 from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION

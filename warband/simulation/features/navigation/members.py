@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Mode
-from warband.components.navigation import CorridorEnd, OffMeshEnd, OffMeshRoute, Route, RoutePhase
+from warband.components.navigation import CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.off_mesh import OffMeshEnd, OffMeshRoute
 from warband.content import KINDS
 from warband.kernel import copy
 from warband.simulation.features.avoidance.members import AvoidanceMembers

@@ -2,7 +2,7 @@
 
 import math
 
-from warband.components.navigation import OffMeshStage
+from warband.components.off_mesh import OffMeshStage
 from warband.ecs import Vec3, f32, jit
 from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START, NO_NODE, UNCLAIMED, LatticeNode
 from warband.spatial.navigation.navmesh import NO_POLYGON

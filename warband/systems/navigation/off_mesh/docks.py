@@ -6,7 +6,7 @@ each to the goal, and the route is the first of those rides.
 
 import math
 
-from warband.components.navigation import Dock, OffMeshEnd, OffMeshStage
+from warband.components.off_mesh import Dock, OffMeshEnd, OffMeshStage
 from warband.ecs import Point, Vec3, assign, f32, f64, jit
 from warband.spatial import Capsule
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON

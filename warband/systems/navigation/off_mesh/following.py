@@ -6,7 +6,8 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus, Guidance
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement
-from warband.components.navigation import Medium, OffMeshEnd, OffMeshRoute, Route, RoutePhase
+from warband.components.navigation import Route, RoutePhase
+from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshRoute
 from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, f32, jit, system
 from warband.spatial import Capsule
 from warband.spatial.navigation.navmesh import FAR

@@ -6,7 +6,7 @@ it fits, though the cells along a wall are nearly as wide as itself. A closed ro
 
 from typing import Annotated
 
-from warband.components.navigation import Medium, OffMeshEnd, OffMeshStage
+from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshStage
 from warband.ecs import EMPTY, Array, Mut, Vec3, f32, jit, local, struct
 from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START, NO_NODE, UNCLAIMED, LatticeNode
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON

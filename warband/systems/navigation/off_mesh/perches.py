@@ -6,7 +6,7 @@ the goal.
 
 import math
 
-from warband.components.navigation import OffMeshEnd, OffMeshStage
+from warband.components.off_mesh import OffMeshEnd, OffMeshStage
 from warband.ecs import Vec3, f32, jit
 from warband.spatial.navigation.lattice import FROM_START, NO_NODE, LatticeNode
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON

@@ -9,15 +9,8 @@ import math
 from warband.components.body import Body, Transform
 from warband.components.goal import NO_CHOICES, Goal, GoalStatus, Unreachable
 from warband.components.movement import Floor, Mode
-from warband.components.navigation import (
-    Medium,
-    OffMeshEnd,
-    OffMeshQuery,
-    OffMeshRoute,
-    OffMeshStage,
-    Route,
-    RoutePhase,
-)
+from warband.components.navigation import Route, RoutePhase
+from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshQuery, OffMeshRoute, OffMeshStage
 from warband.content.navigation.table import NavigationTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Vec3, Writer, assign, bundle, copy, jit, system
 from warband.spatial.navigation.goal_location import locate_goal
@@ -148,7 +141,7 @@ def _fill_query(agent: Agent, goal: Goal, route: Route, probes: ProbeParams, par
     query.goal_floor = end.position
     query.has_goal_floor = end.polygon != NO_POLYGON and not is_under_cover(terrain, goal.position, agent.height)
     if query.flies:
-        query.target = resting_place(end, query.target)
+        query.target = resting_place(terrain.geometry, navmesh, end, query.target)
         query.has_goal_floor &= not terrain.geometry.ray(
             navmesh.origin + end.position + Vec3(0, 0, navmesh.cell), query.target - end.position
         ).found

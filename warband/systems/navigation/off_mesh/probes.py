@@ -2,8 +2,8 @@
 
 import math
 
-from warband.components.navigation import Medium, OffMeshSearch
 from warband.components.navmeshes import NavMeshes
+from warband.components.off_mesh import Medium, OffMeshSearch
 from warband.components.terrain import Terrain
 from warband.ecs import Mut, Point, Vec3, bundle, f32, jit, resource
 from warband.spatial import Capsule, Contact

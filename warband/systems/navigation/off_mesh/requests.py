@@ -7,10 +7,13 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Time, Vec3, Writer, f32, jit
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
-from warband.systems.avoidance.agent import Agent
+from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.movement.ledge_guard import is_far_below
+from warband.systems.navigation.flight import hold_still
+from warband.systems.navigation.link_traversal import link_speed_of
 from warband.systems.navigation.location import is_on_scrap, locate_agent, navmesh_position
 from warband.systems.navigation.route_state import NavigationParams, OffMeshRequest, begin_phase
+from warband.systems.navigation.route_validation import is_other_goal
 
 _ABOVE_FOOT = 0.1  # metres
 
@@ -20,6 +23,31 @@ def request_off_mesh_route(me: Entity, route: Mut[Route], requests: Writer[OffMe
     route.is_approaching = False
     begin_phase(route, RoutePhase.WAITING_OFF_MESH, time)
     requests.send(OffMeshRequest(me))
+
+
+@jit(inline=False)
+def ask_off_mesh(
+    me: Entity,
+    agent: Agent,
+    navmesh: NavMesh,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
+) -> None:
+    route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
+    route.goal = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
+    request_off_mesh_route(me, route, params.off_mesh_requests, params.time)
+    hold_still(agent, goal, route)
+
+
+@jit(inline=False)
+def wait_for_off_mesh(
+    agent: Agent, navmesh: NavMesh, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+) -> None:
+    hold_still(agent, goal, route)
+    if is_other_goal(route.goal, navmesh_position(navmesh, params.terrain, goal.position, agent.height), route):
+        route.phase = RoutePhase.UNPLANNED
 
 
 @jit(inline=False)

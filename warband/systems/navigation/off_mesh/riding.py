@@ -2,7 +2,8 @@
 
 from warband.components.goal import Goal, Guidance
 from warband.components.movement import Floor, Mode
-from warband.components.navigation import Dock, OffMeshEnd, OffMeshRoute, Route
+from warband.components.navigation import Route
+from warband.components.off_mesh import Dock, OffMeshEnd, OffMeshRoute
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Point, Vec3, f32, f64, jit
 from warband.spatial.navigation.navmesh import FAR

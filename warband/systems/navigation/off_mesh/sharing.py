@@ -1,6 +1,6 @@
 """Sharing answers among those who wait in the queue together, so that a crowd with one problem costs one search."""
 
-from warband.components.navigation import Medium, OffMeshAnswer, OffMeshEnd, OffMeshQuery, OffMeshStage
+from warband.components.off_mesh import Medium, OffMeshAnswer, OffMeshEnd, OffMeshQuery, OffMeshStage
 from warband.ecs import assign, copy, f64, jit
 from warband.systems.navigation.off_mesh.probes import ProbeParams, is_clear, is_walk
 
