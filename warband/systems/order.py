@@ -23,6 +23,7 @@ from warband.systems.navigation import (
     search_worker,
     stalls,
 )
+from warband.systems.navigation.off_mesh import following, planning
 from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import (
@@ -78,12 +79,14 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", state_machine.think),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
+        ("navigation", following.follow_off_mesh_routes),
         ("navigation", route_following.follow_routes),
         ("navigation", navmesh_edits.wake_dormant_regions),
         ("navigation", path_queue.schedule_searches),
         ("navigation", search_worker.run_search_jobs),
         ("navigation", path_queue.finish_searches),
         ("navigation", search_results.apply_path_results),
+        ("navigation", planning.plan_off_mesh_routes),
         ("navigation", link_queue.grant_links),
         ("navigation", stalls.handle_stalls),
         ("navigation", barriers.find_barriers),

@@ -4,7 +4,7 @@ import math
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
-from warband.components.goal import Arrived, Goal, GoalStatus, Guidance
+from warband.components.goal import MAX_SLIDE, Arrived, Goal, GoalStatus, Guidance
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.content.avoidance import AvoidanceModel, AvoidanceRule, AvoidanceTable
@@ -13,7 +13,7 @@ from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, 
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
-from warband.systems.goals import arrive, covers_goal
+from warband.systems.goals import arrive, covers_goal, makes_room
 
 STEP_ASIDE_SECONDS = 0.3
 _STEP_ASIDE_SPEED = 1.0  # m/s
@@ -27,9 +27,9 @@ _EASING_RADII = 7.0  # those within this many radii of one that is wedged make r
 _EASING_FRACTION = 0.25  # of the speed of a step aside
 _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
+_CENTRING = 0.2  # metres
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
 _MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
-_MAX_SLIDE = 0.4  # metres past `within` that it may have come to a halt
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
 
 
@@ -56,7 +56,10 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         arrive(who, mine, arrivals)
     elif (is_going or mine.returning) and other in params.goals:
         theirs = params.goals[other]
-        if is_going and mine.has_order() and _is_head_on(mine, theirs):
+        separation = params.bodies[who].radius + params.bodies[other].radius
+        if mine.returning and is_at_rest(theirs) and (mine.position - theirs.position).length() < separation:
+            mine.end(GoalStatus.ARRIVED)  # there is no room for both, and they would jostle for ever
+        elif is_going and mine.has_order() and _is_head_on(mine, theirs):
             _clear_oncoming(who, mine, theirs, params)
         elif is_going and _is_wedged(who, mine, theirs, params):
             _make_room(who, params)
@@ -153,7 +156,7 @@ def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams
     place = params.transforms[other].position
     if other in params.goals:
         theirs = params.goals[other]
-        if theirs.status == GoalStatus.GOING:
+        if theirs.status == GoalStatus.GOING or makes_room(mine, theirs, radius + params.bodies[other].radius, place):
             return False
         if theirs.status == GoalStatus.ARRIVED and (mine.position - theirs.position).length() <= max(
             mine.within, radius
@@ -197,10 +200,11 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: 
 @jit
 def remember_place(goal: Mut[Goal], position: Point) -> None:
     """Have one that is about to be moved from where it was sent go back afterwards."""
-    is_there = (goal.position - position).flat().length() <= goal.within + _MAX_SLIDE
+    is_there = (goal.position - position).flat().length() <= goal.within + MAX_SLIDE
     if goal.status == GoalStatus.ARRIVED and goal.announced and is_there and not goal.returning:
         goal.returning = True
         goal.steering.yielding = True
+        goal.steering.update_now = True
         goal.steering.dirty = True
 
 
@@ -241,9 +245,13 @@ def return_to_place(
     goal.distance = offset.length()
     goal.guided_speed = _STEP_ASIDE_SPEED
     is_stuck = steering.stalled_updates * settings.every * params.time.dt > _MAX_RETURN_STALL
+    # It goes right to the middle if it can, which leaves room for those whose places are next to its own.
+    is_back = goal.distance <= (
+        goal.within if steering.stalled_updates > 1 else max(goal.within - _CENTRING, 0.3 * goal.within)
+    )
     if steering.yielding:
         steering.hold_for(params.time.tick, math.ceil(_RETURN_DELAY / params.time.dt))
-    elif goal.distance <= goal.within or goal.distance > _MAX_RETURN_DISTANCE or is_stuck:
+    elif is_back or goal.distance > _MAX_RETURN_DISTANCE or is_stuck:
         steering.turning = True
         goal.end(GoalStatus.ARRIVED)
     else:

@@ -8,6 +8,7 @@ from warband.systems.movement.swimming_and_flying import SWIM_END_IMMERSION
 
 _ABOVE_BED = 0.01  # metres, so that water whose bottom is the floor counts
 _MAX_TRACKED_POLYGONS = 16
+_MAX_SCRAP_CELLS = 4.0
 
 
 @jit
@@ -36,3 +37,28 @@ def locate_agent(navmesh: NavMesh, position: Vec3, before: NavPoint, is_walking:
             return NavPoint(nearest, edge.polygon)
     beside = floor_beside(navmesh, position)
     return found if beside.polygon == NO_POLYGON else beside
+
+
+@jit(inline=False)
+def is_on_scrap(navmesh: NavMesh, terrain: Terrain, point: NavPoint) -> bool:
+    """Whether a point is on a scrap of navmesh, such as a perch may have: a speck, or a strip between two drops."""
+    open_ways = 0
+    reach = _MAX_SCRAP_CELLS * navmesh.cell
+    for eighth in range(8):
+        move = compass_direction(eighth) * reach
+        end = navmesh.raycast(point, point.position + move, _MAX_TRACKED_POLYGONS).position
+        open_ways += (end - point.position - move).flat().length() < 0.1 * navmesh.cell
+        if open_ways > 2:
+            return False
+    eye = navmesh.origin + point.position + Vec3(0, 0, navmesh.storey_height)
+    walls = 0
+    for eighth in range(8 if open_ways > 0 else 0):
+        walls += terrain.geometry.ray(eye, compass_direction(eighth) * reach).found
+    return walls <= 1
+
+
+@jit
+def compass_direction(eighth: int) -> Vec3:
+    """One of eight directions, of which the first four are along the axes."""
+    x, y = (1, -1, 0, 0, 1, -1, 1, -1)[eighth], (0, 0, 1, -1, 1, -1, -1, 1)[eighth]
+    return Vec3(x, y, 0).normalized()

@@ -27,6 +27,7 @@ class SearchJob:
 class SearchJobDone:
     search: int
     taken: int  # requests
+    stride: int  # between them
     is_suspended: bool  # its last search is not finished
     suspended: SuspendedSearch
 
@@ -58,7 +59,6 @@ class SearchScratch:
     queries: Buffer[PathQuery] = EMPTY  # for each search; one with no navmesh key holds nothing that can be resumed
     navmesh_revision: int = 0  # that those were made on
     ring_nodes: Buffer[NavPoint] = EMPTY  # `MAX_EXTRA_NODES` for each worker
-    stride: int = 1  # of this tick's jobs
 
     @jit
     def remember(self, search: int, query: PathQuery) -> None:

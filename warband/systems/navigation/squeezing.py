@@ -10,7 +10,7 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.ticks import TICK_MASK
 from warband.content.avoidance import AvoidanceModel, AvoidanceTable
-from warband.ecs import Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, jit
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, jit
 from warband.spatial import Neighbour
 from warband.spatial.navigation.graph import is_straight_walk
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
@@ -20,9 +20,10 @@ from warband.systems.navigation.route_state import STALL_SECONDS, seconds_since
 
 SWAP_SECONDS = 0.4
 
-_MAX_GAP = 0.35  # metres between the two
+_MAX_GAP = 0.45  # metres between the two
 _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves
 _MAX_SIZE_RATIO = 1.25
+_MAX_SLIP_RADII = 4.5
 
 
 @bundle
@@ -56,7 +57,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
         if other.entity != who and _fits(agent, other) and _can_swap(other.entity, params):
             toward = (other.position - agent.position).flat().normalized()
             theirs = params.goals[other.entity]
-            gain = toward.dot(goal.direction) - (f32(0) if is_at_rest(theirs) else toward.dot(theirs.direction))
+            gain = toward.dot(goal.direction) - _loss_of(theirs, other, toward, agent, goal)
             if (
                 gain > best_gain
                 and not _is_queueing_with(agent, goal, theirs, params)
@@ -67,7 +68,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
                 place = other.position
                 best_gain = gain
     if partner == 0:
-        return 0
+        return _squeeze_between(who, agent, navmesh, params)
     remember_place(params.goals[partner], place)
     _start_swap(who, place, params)
     _start_swap(partner, agent.position, params)
@@ -80,6 +81,36 @@ def _is_queueing_with(agent: Agent, mine: Goal, theirs: Goal, params: SqueezePar
     bearing = (mine.position - agent.position).normalized().dot((theirs.position - agent.position).normalized())
     is_alike = theirs.status == GoalStatus.GOING and bearing > 0.8 and mine.direction.dot(theirs.direction) > -0.8
     return is_alike and params.table.kinds[agent.kind].model == AvoidanceModel.PEDESTRIAN
+
+
+@jit
+def _squeeze_between(who: Entity, agent: Agent, navmesh: NavMesh, params: SqueezeParams) -> f32:
+    """Slip into its own place, if that is close and free, between others who have arrived. Returns the metres."""
+    goal = params.goals[who]
+    move = (goal.position - agent.position).flat()
+    place = agent.position + move
+    if not 0 < move.length() <= _MAX_SLIP_RADII * agent.radius or not _is_open(navmesh, agent.position, place):
+        return 0
+    for other in params.neighbours.grid.near(place, move.length() + agent.radius):
+        if other.entity != who and other.alive:
+            is_on_place = (other.position - place).length() < 0.5 * (agent.radius + other.radius)
+            if is_on_place or not (may_be_squeezed(other.entity, params) and is_at_rest(params.goals[other.entity])):
+                return 0
+    _start_swap(who, place, params)
+    return move.length()
+
+
+@jit
+def _loss_of(theirs: Goal, other: Neighbour, toward: Vec3, agent: Agent, goal: Goal) -> f32:
+    """What a change of places costs the other. One that has arrived minds only if its own place lies further on.
+
+    So no change undoes another, and a block whose members are in each other's places sorts itself out.
+    """
+    if not is_at_rest(theirs):
+        return toward.dot(theirs.direction)
+    their_place = theirs.position if theirs.returning else other.position
+    onward = agent.position + goal.direction * goal.distance - their_place
+    return f32(0) if onward.dot(toward) > 0.5 * agent.radius else f32(1)
 
 
 @jit
@@ -120,6 +151,8 @@ def _is_open(navmesh: NavMesh, one: Point, other: Point) -> bool:
 
 @jit
 def _start_swap(who: Entity, place: Point, params: SqueezeParams) -> None:
+    goal = params.goals[who]
+    goal.steering.yielding |= goal.returning  # or it might count itself back in its place as it is carried past
     params.routes[who].swap_tick = params.time.tick & TICK_MASK
     params.motions.send(
         StartMotion(who, SWAP_SECONDS, MotionShape.TO_POINT, point=place, through_bodies=True, end=MotionEnd.SET)
