@@ -1,4 +1,4 @@
-"""Building: errands while obstacles come and go, against plain errands; and one change, on a small level and a large."""
+"""Building: errands while obstacles come and go, against plain ones; and one change, on a small and a large level."""
 
 import numpy as np
 import pytest

@@ -52,7 +52,7 @@ def change_something(sim, random, reach):
     elif choice < 0.85:
         obstacle.solid = not obstacle.solid
     else:
-        obstacle.move_to(obstacle.centre + (*random.normal(0, 2, 2), 0), yaw=random.uniform(0, 3))
+        obstacle.move_to(obstacle.centre + random.normal(0, (2, 2, 0)), yaw=random.uniform(0, 3))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -127,7 +127,8 @@ def test_one_whose_way_is_shut_takes_another_or_gives_up(distance):
     hero.go_to((8, 0, 0))
     sim.step(30)
     sim.add_obstacle(*GATE)
-    assert walk(sim, hero)[:, 1].max() > 30 and hero.goal_status == "arrived"
+    assert walk(sim, hero)[:, 1].max() > 30
+    assert hero.goal_status == "arrived"
 
     hero.go_to((-8, 0, 0))
     sim.step(30)
@@ -178,13 +179,16 @@ def test_a_new_bridge_is_taken_though_the_level_has_a_long_way_round():
     hero.go_to((30, -30, 0))
     sim.step(20)
     bridge = sim.add_obstacle((-7, -20, -0.5), (7, -17, 0))
-    assert walk(sim, hero)[:, 1].max() < -16 and hero.goal_status == "arrived"
+    assert walk(sim, hero)[:, 1].max() < -16
+    assert hero.goal_status == "arrived"
 
     hero.go_to((-30, -30, 0))
     sim.step(20)
     bridge.remove()
     places = walk(sim, hero)
-    assert places[:, 1].max() > 36 and places[:, 2].min() > -0.1 and hero.goal_status == "arrived"
+    assert places[:, 1].max() > 36
+    assert places[:, 2].min() > -0.1
+    assert hero.goal_status == "arrived"
 
 
 def test_a_jump_that_is_blocked_is_not_taken_and_comes_back():
@@ -194,7 +198,8 @@ def test_a_jump_that_is_blocked_is_not_taken_and_comes_back():
     sim.step(20)
     screen = sim.add_obstacle((0.9, -5, -1), (1.1, 5, 4))
     walk(sim, hero)
-    assert hero.goal_status == "unreachable" and hero.position[2] > -0.1
+    assert hero.goal_status == "unreachable"
+    assert hero.position[2] > -0.1
     screen.remove()
     hero.go_to((15, 0, 0))
     walk(sim, hero)
@@ -242,7 +247,8 @@ def test_a_crowd_with_a_flow_field_turns_when_its_gate_is_shut():
     sim.step(30)
     sim.add_obstacle(*GATE)
     sim.step(90 * 30)
-    assert (crowd.goal_status == "arrived").all() and crowd.position[:, 0].min() > 1
+    assert (crowd.goal_status == "arrived").all()
+    assert crowd.position[:, 0].min() > 1
 
 
 def test_one_who_nav_walks_is_held_by_an_obstacle():
@@ -253,7 +259,8 @@ def test_one_who_nav_walks_is_held_by_an_obstacle():
     sim.step(5)
     sim.add_obstacle((0, -9, 0), (1, 9, 3))
     sim.step(120)
-    assert hero.mode == "nav_walking" and -0.8 < hero.position[0] < -0.1
+    assert hero.mode == "nav_walking"
+    assert -0.8 < hero.position[0] < -0.1
 
 
 def test_a_query_sees_a_change_at_once_and_alters_nothing():

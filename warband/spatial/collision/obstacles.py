@@ -34,7 +34,7 @@ class ObstacleIndexEntry:
 
 @struct
 class ObstacleQuery(Cursor[int]):
-    """A cursor over the rows of the obstacles that a query may touch: by a column if it is narrow, or else by the BVH."""
+    """A cursor over the rows of the obstacles that a query may touch: by a column if it is narrow, else by the BVH."""
 
     tree: DynamicBvhQuery
     entries: Span[ColumnEntry]  # empty for the BVH

@@ -80,7 +80,7 @@ def can_reach(graph: WaypointGraph, scratch: Search, start: NavPoint, goal: NavP
 def _mark_regions(
     graph: WaypointGraph, marks: Search, first: int, wanted: int, side: int, limit: int
 ) -> tuple[bool, int]:
-    """Flood by links, each from its `side`, until a region is found or `limit` are tried. Returns which, and how many."""
+    """Flood by at most `limit` links, each from its `side`. Returns whether it met a region, and the links tried."""
     if first == wanted:
         return True, 0
     marks.reset(marks.headers[0].link_speed)
@@ -101,7 +101,7 @@ def _mark_regions(
 
 @jit(inline=False)
 def nearest_reachable(navmesh: NavMesh, graph: WaypointGraph, marks: Search, start: NavPoint, goal: Vec3) -> NavPoint:
-    """The point nearest to a goal that can be reached from `start`, at the link speed that `marks` was last reset to."""
+    """The point nearest to a goal that can be reached from `start`, at the link speed of the last `can_reach`."""
     _, tried = _mark_regions(graph, marks, graph.polygon_regions[start.polygon], -1, START, _ALL_LINKS)
     best = NavPoint(start.position, start.polygon)
     min_distance = (start.position - goal).length()

@@ -1,4 +1,4 @@
-"""Barriers: which obstacle keeps a character from its goal. It is looked for along the way that there is without any."""
+"""Barriers: which obstacle keeps a character from its goal. It is looked for along the way there is with none."""
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal

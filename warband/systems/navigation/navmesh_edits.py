@@ -6,6 +6,7 @@ An edited navmesh is a cache. Each tick first puts it back as the state has it, 
 from warband.components.navigation import FieldState, FlowFields, PathQuery, PathQueue, Route
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits, NavMeshes, NavMeshNeeded
 from warband.components.obstacles import LevelChanged
+from warband.components.off_mesh import OffMeshSearch, OffMeshStage
 from warband.components.terrain import Terrain
 from warband.ecs import EMPTY, Buffer, Entity, Lookup, Mut, Reader, Span, Writer, bundle, jit, resource, system
 from warband.spatial.collision.bvh import Aabb
@@ -39,6 +40,7 @@ class EditParams:
     terrain: Terrain
     queue: Mut[PathQueue]
     fields: Mut[FlowFields]
+    off_mesh: Mut[OffMeshSearch]
 
 
 @system
@@ -163,6 +165,9 @@ def _send_notice(row: int, editor: NavMeshEditor, change: Aabb, notices: Writer[
 def _restart_searches(row: int, editor: NavMeshEditor, params: EditParams) -> None:
     """A flow field covers the whole graph, so it must be earned again. A search that waits does its work again."""
     params.navmeshes.revision += 1
+    params.off_mesh.answers.clear()
+    if editor.is_opened and params.off_mesh.query.navmesh_row == row:
+        params.off_mesh.stage = OffMeshStage.IDLE
     for field in params.fields.fields:
         if field.navmesh_row == row:
             field.state = FieldState.COUNTING

@@ -7,6 +7,7 @@ from warband.components.body import Transform
 from warband.components.goal import Goal
 from warband.components.navigation import Corridor, CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.off_mesh import Medium, OffMeshRoute
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Mut, Reader, Time, Vec3, event, f32, i32, jit, system
 from warband.spatial.collision.bvh import Aabb
@@ -37,6 +38,7 @@ def revise_routes(
     transform: Transform,
     goal: Mut[Goal],
     route: Mut[Route],
+    way: OffMeshRoute | None,
     edits: Reader[NavMeshEdited],
     navmeshes: NavMeshes,
     time: Time,
@@ -50,9 +52,14 @@ def revise_routes(
             continue
         if route.here.polygon != NO_POLYGON and _holds(edit.squares, route.here.position):
             _relocate(navmesh, position, goal, route, time)
-        if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING):
+        if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.WAITING_OFF_MESH):
             continue
-        if route.phase == RoutePhase.DIRECT:
+        if route.phase == RoutePhase.OFF_MESH:
+            if way is not None and _meets_flight_or_dive(edit.bounds, position, way):
+                route.phase = RoutePhase.UNPLANNED
+                route.off_mesh_legs = 0
+                steer_anew(goal)
+        elif route.phase == RoutePhase.DIRECT:
             if _crosses(edit.bounds, position, route.goal):
                 _check_soon(goal, route, time)
         elif not _has_its_links(navmesh, route.corridor):
@@ -78,6 +85,16 @@ def _check_soon(goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
     if goal.is_going() and not is_traversing_link(route):
         route.checked_tick = (time.tick - TICK_MASK // 2) & TICK_MASK
         steer_anew(goal)
+
+
+@jit
+def _meets_flight_or_dive(bounds: Aabb, position: Vec3, way: OffMeshRoute) -> bool:
+    if way.medium == Medium.AIR or way.medium == Medium.WATER:
+        for corner in way.corners[way.current : way.count]:
+            if _crosses(bounds, position, corner):
+                return True
+            position = corner
+    return False
 
 
 @jit

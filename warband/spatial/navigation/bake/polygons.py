@@ -145,7 +145,7 @@ def build_adjacency(
 
 @jit(inline=False)
 def append_neighbours(navmesh: NavMesh, agent: AgentSize, polygon: Polygon, neighbours: Mut[Buffer[i32]]) -> None:
-    """Walking gets both ways between adjacent walkable cells on one storey: `uneven_ground` has taken out the others."""
+    """Walking gets both ways between adjacent walkable cells on one storey: `uneven_ground` took out the others."""
     # The surface of water is also joined to the deepest ground that is waded.
     wading_depth = (SWIM_DEPTH + _HEIGHT_TOLERANCE) * agent.height + navmesh.cell
     for item in navmesh.polygons_over(Vec3(polygon.west, polygon.south, 0), Vec3(polygon.east, polygon.north, 0)):

@@ -40,7 +40,7 @@ def apply_changes(editor: Mut[NavMeshEditor], state: Mut[EditState], changes: Sp
 
 @jit(inline=False)
 def rebuild(editor: Mut[NavMeshEditor], state: Mut[EditState], is_new: bool) -> None:
-    """Make the navmesh from the baked one and all the obstacles. Unless it `is_new` to the state, that is not changed."""
+    """Make the navmesh from the baked one and all the obstacles. That alters the state only if it `is_new`."""
     editor.reset()
     obstacles = editor.geometry.obstacles
     editor.all_bounds.clear()

@@ -1,6 +1,6 @@
 """Keeping links through an edit: those near it are lifted off the navmesh, and put back if they still hold.
 
-A baked link holds just while no obstacle is near its line. One that an edit added goes for good when a change comes near.
+A baked link holds just while no obstacle is near its line. An added one goes for good when a change comes near.
 """
 
 from warband.kernel import Buffer, Mut, Span, Vec3, copy, f32, i32, jit

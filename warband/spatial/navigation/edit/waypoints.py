@@ -41,7 +41,7 @@ def update_nodes(editor: Mut[NavMeshEditor], state: Mut[EditState]) -> None:
 
 @jit
 def _sectors_near(editor: Mut[NavMeshEditor], area: Aabb) -> Span[i32]:
-    """The sectors that have a polygon in an area, in an order that follows from the state. It holds until the next call."""
+    """The sectors that have a polygon in an area, in an order that follows from the state. The next call reuses it."""
     builder = editor.builder
     builder.visit += 1
     editor.queue.clear()

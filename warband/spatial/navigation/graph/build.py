@@ -23,7 +23,8 @@ _MAX_SECTOR_POLYGONS = 96
 _MAX_SECTOR_NODES = 40  # corners and links
 
 _TABLES = (
-    "nodes", "edges", "polygon_sectors", "sectors", "members", "polygon_regions", "regions", "polygon_link_ends", "link_ends",
+    "nodes", "edges", "polygon_sectors", "sectors", "members", "polygon_regions", "regions", "polygon_link_ends",
+    "link_ends",
 )  # fmt: skip
 
 

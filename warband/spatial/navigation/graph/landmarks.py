@@ -24,7 +24,7 @@ class _ReversedEdge:
 
 @struct
 class _Scratch:
-    """The heuristic holds only for distances that are the same both ways, so links' edges are followed backwards too."""
+    """The heuristic holds only for distances that are the same both ways, so links' edges are followed back too."""
 
     pool: SearchPool = SearchPool()
     first_reversed: Buffer[i32] = EMPTY  # by node
