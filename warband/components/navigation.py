@@ -92,6 +92,8 @@ class RoutePhase(StrEnum):
     RUN_UP = "run_up"
     TAKE_OFF = "take_off"
     FLIGHT = "flight"
+    WAITING_OFF_MESH = "waiting_off_mesh"  # for an `OffMeshRoute`
+    OFF_MESH = "off_mesh"  # following that
 
 
 @component
@@ -105,9 +107,12 @@ class Route:
     navmesh_key: u16 = 0  # the low bits of its navmesh's key, which changes with the body or a reload
     progress_tick: u16 = 0  # likewise: when it last got nearer than `min_distance`
     swap_tick: u16 = 0  # likewise: when it last changed places with another
-    dismount_tick: u16 = 0  # likewise: when it was last seen asking to get off what carries it
+    off_mesh_legs: u8 = 0  # how many `OffMeshRoute`s it has had on the way to this goal
+    has_no_off_mesh_way: bool = False  # it has looked for one, and now goes as near as the navmesh leads
     stalls: u8 = 0  # in a row
     is_carried: bool = False
+    is_approaching: bool = False  # it makes for the entry of its `OffMeshRoute`, in place of its goal
+    has_asked_twice: bool = False  # for a way that the navmesh does not have
     min_distance: f32 = FAR
     is_queued: bool = False  # it is in the `PathQueue`
     is_blocked: bool = False  # its `BlockedPlaces` are those of this goal

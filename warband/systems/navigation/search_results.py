@@ -1,17 +1,21 @@
 """Handing out the results of searches: a corridor to follow, or the end of the goal."""
 
 from warband.components.goal import NO_CHOICES, Goal, GoalChoices, GoalStatus, Unreachable
+from warband.components.intent import Action, Intent
+from warband.components.movement import Movement
 from warband.components.navigation import BlockedPlaces, CorridorEnd, FlowFields, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.terrain import Terrain
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
 from warband.spatial.navigation.navmesh import FAR
 from warband.systems.goals import give_up
 from warband.systems.navigation.flow_fields import count_search
 from warband.systems.navigation.link_traversal import is_traversing_link
-from warband.systems.navigation.route_state import begin_phase, seconds_since, steer_anew
+from warband.systems.navigation.off_mesh.requests import may_leave_navmesh, request_off_mesh_route
+from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, steer_anew
+from warband.systems.navigation.route_validation import is_other_goal
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
-_DISMOUNT_SECONDS = 1.5  # for which a rider who is getting off goes on trying, though its mount has no way
 _OTHER_WAY = 3.0  # metres: a route that is this much longer is another way, on which progress is measured afresh
 _NO_WAY_ROUND_SETBACKS = 2.0  # times that of the stall, on top of it
 
@@ -21,10 +25,14 @@ class ResultParams:
     goals: Lookup[Mut[Goal]]
     routes: Lookup[Mut[Route]]
     blocked_places: Lookup[Mut[BlockedPlaces]]
+    movements: Lookup[Movement]
+    intents: Lookup[Intent]
     navmeshes: NavMeshes
+    terrain: Terrain
     choices: GoalChoices
     time: Time
     failures: Writer[Unreachable]
+    off_mesh_requests: Writer[OffMeshRequest]
 
 
 @system
@@ -37,7 +45,8 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
         return
     goal, route = params.goals[result.who], params.routes[result.who]
     route.is_queued = False
-    if goal.status != GoalStatus.GOING or route.phase == RoutePhase.DIRECT or is_traversing_link(route):
+    is_busy = route.phase in (RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH, RoutePhase.OFF_MESH)
+    if goal.status != GoalStatus.GOING or is_busy or is_traversing_link(route):
         return
     steer_anew(goal)
     is_current = (
@@ -45,7 +54,7 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
     )
     if not is_current or goal.is_new or (result.choices != goal.choices and not route.flies):
         route.phase = RoutePhase.UNPLANNED
-    elif result.corridor.count == 0:
+    elif result.corridor.count == 0 or _is_flight_blocked(route):
         _handle_no_path(result.who, result, goal, route, params)
     else:
         _start_corridor(result, goal, route, params)
@@ -72,14 +81,33 @@ def _start_corridor(result: PathResult, goal: Mut[Goal], route: Mut[Route], para
 @jit
 def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
     route.phase = RoutePhase.UNPLANNED
-    if result.was_blocked and who in params.blocked_places:  # it tries the old way again, in case that has cleared
+    if (
+        result.was_blocked and not route.flies and who in params.blocked_places
+    ):  # it tries the old way again, in case that has cleared
         blocked = params.blocked_places[who]
         blocked.places.count = 0
         blocked.oldest = 0
         blocked.setbacks += _NO_WAY_ROUND_SETBACKS * blocked.last_setback
     elif result.choices != NO_CHOICES and goal.or_nearest:
         goal.choices = NO_CHOICES
-    elif route.is_carried and seconds_since(route.dismount_tick, params.time) < _DISMOUNT_SECONDS:
+    elif is_other_goal(result.target, route.goal, route):
         return
+    elif _may_change_body(who, route, params):
+        route.has_asked_twice = True
+    elif may_leave_navmesh(route, params.navmeshes, params.terrain):
+        request_off_mesh_route(who, route, params.off_mesh_requests, params.time)
     elif result.target == route.goal:
         give_up(who, goal, params.failures)
+
+
+@jit
+def _may_change_body(who: Entity, route: Route, params: ResultParams) -> bool:
+    """No order ends for want of a way while its body is changing. A request for that shows only on the next tick."""
+    may_have_asked = route.is_carried or params.intents[who].was_pressed(Action.MOUNT)
+    return params.movements[who].is_changing_body or (may_have_asked and not route.has_asked_twice)
+
+
+@jit
+def _is_flight_blocked(route: Route) -> bool:
+    """A simple flight is planned for a body that is a little small. One that is held up tries a search in its turn."""
+    return route.flies and route.is_blocked and route.stalls % 2 == 1

@@ -9,6 +9,7 @@ from warband.components.movement import Mode
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits
 from warband.components.obstacles import PlacedObstacles
+from warband.components.off_mesh import OffMeshEnd, OffMeshRoute
 from warband.content import KINDS
 from warband.kernel import Vec3
 from warband.simulation.features.avoidance.members import AvoidanceMembers
@@ -20,7 +21,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_LINK, NavMesh
 
 Corners = NDArray[np.float64]
 
-_WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT)
+_WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH)
 _PAST_LINK_START = (RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
 
 
@@ -64,7 +65,17 @@ class NavigationMembers(AvoidanceMembers):
         is_current = (
             current_terrain(context.world).geometry.obstacles.digest == context.world.resource(PlacedObstacles).digest
         )
-        if is_current and route.phase not in _WITHOUT_CORRIDOR:
+        if is_current and (route.is_approaching or route.phase == RoutePhase.OFF_MESH):
+            way = context.world.get(who, OffMeshRoute)
+            origin = navmesh.origin
+            if route.is_approaching:
+                approach = path_on(context, navmeshes[row], points[0], origin + way.entry, route.link_speed)
+                points = points if approach is None else list(approach)
+            ahead = [way.corners[at] for at in range(way.current, way.count)]
+            points += [np.array(origin + corner) for corner in ahead or [way.exit()]]
+            if way.end in (OffMeshEnd.GOAL, OffMeshEnd.DECK):
+                return np.array(points)
+        elif is_current and route.phase not in _WITHOUT_CORRIDOR:
             corners = []
             for at in range(corridor.current, corridor.count):
                 if at > corridor.current or route.phase not in _PAST_LINK_START:
