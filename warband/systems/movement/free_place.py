@@ -81,7 +81,7 @@ def enclosing_platform(terrain: Terrain, capsule: Capsule, seconds: f64) -> int:
 
 @jit
 def _without_obstacles(geometry: Geometry) -> Geometry:
-    return Geometry(geometry.triangles, copy(geometry.bvh))
+    return copy(local(Geometry(geometry.triangles, copy(geometry.bvh))))  # so that plain Python has empty spans too
 
 
 @jit(inline=False)
