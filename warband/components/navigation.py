@@ -131,8 +131,8 @@ class Route:
     @jit
     def has_navmesh(self, navmeshes: NavMeshes) -> bool:
         """Whether its polygon and its link are those of the navmesh that is now in its row."""
-        is_baked = 0 <= self.navmesh_row < len(navmeshes.baked)
-        return is_baked and navmeshes.baked[self.navmesh_row].key & KEY_MASK == self.navmesh_key
+        is_baked = 0 <= self.navmesh_row < len(navmeshes.meshes)
+        return is_baked and navmeshes.meshes[self.navmesh_row].key & KEY_MASK == self.navmesh_key
 
 
 @struct

@@ -26,7 +26,7 @@ class NavMeshEdits:
 class NavMeshes:
     """The navmeshes as they are on this tick, with the obstacles. Each has the row of the baked one that it is from."""
 
-    baked: Buffer[NavMesh] = EMPTY
+    meshes: Buffer[NavMesh] = EMPTY
     graphs: Buffer[WaypointGraph] = EMPTY
     sizes: Buffer[AgentSize] = EMPTY
     rows: Span[i32] = EMPTY

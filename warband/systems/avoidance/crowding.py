@@ -74,7 +74,7 @@ def _free_widths(agent: Agent, goal: Goal, ahead: Vec3, params: AvoidanceParams)
     row = navmesh_row_of(agent, params)
     if goal.guidance == Guidance.STRAIGHT or row == NO_NAVMESH:
         return f32(_KERNEL_HALF_WIDTH), f32(_KERNEL_HALF_WIDTH)
-    navmesh = params.navmeshes.baked[row]
+    navmesh = params.navmeshes.meshes[row]
     position = agent.position - navmesh.origin
     forward = ahead * _RAY_FORWARD
     left = Vec3(-ahead.y, ahead.x, 0)

@@ -66,7 +66,7 @@ def _may_reach(agent: Agent, centre: Point, params: CentreParams, avoidance: Avo
     row = navmesh_row_of(agent, avoidance)
     if row == NO_NAVMESH or agent.mode == Mode.FLYING:
         return True
-    navmesh = avoidance.navmeshes.baked[row]
+    navmesh = avoidance.navmeshes.meshes[row]
     graph = avoidance.navmeshes.graphs[row]
     start = navmesh.locate(agent.position - navmesh.origin)
     if start.polygon == NO_POLYGON or navmesh.is_stale:

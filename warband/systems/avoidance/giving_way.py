@@ -224,7 +224,7 @@ def _has_room(who: Entity, course: Vec3, params: GiveWayParams) -> bool:
     row = params.navmeshes.row_of(params.bodies[who].kind)
     if row == NO_NAVMESH:
         return True
-    navmesh = params.navmeshes.baked[row]
+    navmesh = params.navmeshes.meshes[row]
     step = course.normalized() * (_STEP_ASIDE_SPEED * STEP_ASIDE_SECONDS)
     target = params.transforms[who].position - navmesh.origin + step
     if navmesh.clearance.is_point_clear(target, navmesh.cell):

@@ -36,7 +36,7 @@ def choose_within_navmesh(
     row = navmesh_row_of(agent, params)
     if row == NO_NAVMESH:
         return sample
-    navmesh = params.navmeshes.baked[row]
+    navmesh = params.navmeshes.meshes[row]
     position = agent.position - navmesh.origin
     reach = samples.speed * (f32(settings.every) * params.time.dt + _WALL_SECONDS)
     if navmesh.clearance.is_point_clear(position, reach):

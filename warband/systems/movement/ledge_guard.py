@@ -44,7 +44,7 @@ def _is_perched(mover: Mover, scene: Scene) -> bool:
     row = scene.navmeshes.row_of(mover.kind, mover.height < mover.tuning.height)
     if row == NO_NAVMESH:
         return False
-    navmesh = scene.navmeshes.baked[row]
+    navmesh = scene.navmeshes.meshes[row]
     foot = mover.position - navmesh.origin
     below = navmesh.locate(foot)
     drop = foot.z - below.position.z

@@ -16,7 +16,7 @@ def nav_walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Move along the navmesh. Returns the time that is left: all of it if there is none here, and the body walks."""
     row = scene.navmeshes.row_of(mover.kind)
     if row != NO_NAVMESH and mover.up == UP:
-        navmesh = scene.navmeshes.baked[row]
+        navmesh = scene.navmeshes.meshes[row]
         if navmesh.is_stale:  # it waits for the one tick that editing takes
             scene.navmesh_needs.send(NavMeshNeeded(row))
             return 0.0

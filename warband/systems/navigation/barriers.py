@@ -96,7 +96,7 @@ def _answer_row(who: Entity, params: BarrierParams) -> int:
     row = params.navmeshes.row_of(params.bodies[who].kind)
     if row == NO_NAVMESH:
         return -1
-    navmesh = params.navmeshes.baked[row]
+    navmesh = params.navmeshes.meshes[row]
     start = navmesh.locate(params.transforms[who].position - navmesh.origin)
     if start.polygon == NO_POLYGON:
         return -1
@@ -126,7 +126,7 @@ def _search(answer: Mut[_Answer], start: NavPoint, params: BarrierParams) -> Non
 
 @jit(inline=False)
 def _sweep_leg(answer: Mut[_Answer], start: NavPoint, first: Vec3, last: Vec3, params: BarrierParams) -> None:
-    navmesh = params.navmeshes.baked[answer.navmesh_row]
+    navmesh = params.navmeshes.meshes[answer.navmesh_row]
     graph = params.navmeshes.graphs[answer.navmesh_row]
     agent = params.navmeshes.sizes[answer.navmesh_row]
     geometry = params.terrain.geometry

@@ -23,7 +23,7 @@ _CLIMB_MARGIN = 0.3  # metres, by which it clears what it flies over
 @jit(inline=False)
 def plan_flight(query: Mut[PathQuery], marks: Search, corridor: Mut[Corridor], params: SearchParams) -> int:
     """Fill in the corridor, or else set the query's ends for a way along the ground, if any. Returns the work."""
-    navmesh, size = params.navmeshes.baked[query.navmesh_row], params.navmeshes.sizes[query.navmesh_row]
+    navmesh, size = params.navmeshes.meshes[query.navmesh_row], params.navmeshes.sizes[query.navmesh_row]
     geometry = params.terrain.geometry
     start = query.start.position
     ground = locate_goal(navmesh, geometry, query.target)

@@ -53,7 +53,7 @@ class LinkLine:
 
 @jit
 def link_line_of(route: Route, navmeshes: NavMeshes) -> LinkLine:
-    navmesh = navmeshes.baked[route.navmesh_row]
+    navmesh = navmeshes.meshes[route.navmesh_row]
     link = navmesh.links[route.corridor.link]
     room = (link.landing.position - link.start.position).flat().normalized() * _LANDING_ROOM
     return LinkLine(navmesh.origin + link.start.position, navmesh.origin + (link.landing.position + room))

@@ -85,17 +85,17 @@ def _attach(row: int, slot: int, params: EditParams) -> bool:
 def _publish(params: EditParams) -> None:
     navmeshes = params.navmeshes
     obstacles = params.terrain.geometry.obstacles
-    navmeshes.baked.clear()
+    navmeshes.meshes.clear()
     navmeshes.graphs.clear()
     navmeshes.sizes.clear()
     for row, baked in enumerate(params.baked.baked):
         slot = params.edits.state.slot_of(baked.navmesh.key)
         if slot == NO_SLOT:
-            navmeshes.baked.append(baked.navmesh)
-            navmeshes.baked[row].is_stale = not obstacles.is_empty()
+            navmeshes.meshes.append(baked.navmesh)
+            navmeshes.meshes[row].is_stale = not obstacles.is_empty()
             navmeshes.graphs.append(baked.graph)
         else:
-            navmeshes.baked.append(params.editors.editors[slot].navmesh)
+            navmeshes.meshes.append(params.editors.editors[slot].navmesh)
             navmeshes.graphs.append(params.editors.editors[slot].graph())
         navmeshes.sizes.append(baked.inputs.agent)
     navmeshes.rows = params.baked.rows
@@ -208,7 +208,7 @@ def _wake_region_of(who: Entity, routes: Lookup[Route], params: EditParams) -> N
         return
     row = routes[who].navmesh_row
     state = params.edits.state
-    slot = state.slot_of(params.navmeshes.baked[row].key)
+    slot = state.slot_of(params.navmeshes.meshes[row].key)
     if slot != NO_SLOT and wake_region(params.editors.editors[slot], state, routes[who].here):
         _restart_searches(row, params.editors.editors[slot], params)
         _publish(params)

@@ -81,7 +81,7 @@ def _refresh_fields(fields: Mut[FlowFields], scratch: SearchScratch, params: Sea
     while len(fields.fields) > field_capacity(navmeshes):
         fields.fields.pop()
     for row, field in enumerate(fields.fields):
-        if field.navmesh_row >= len(navmeshes.baked) or navmeshes.baked[field.navmesh_row].key != field.navmesh_key:
+        if field.navmesh_row >= len(navmeshes.meshes) or navmeshes.meshes[field.navmesh_row].key != field.navmesh_key:
             field.state = FieldState.COUNTING
             field.work = 0
         elif field.state == FieldState.READY:

@@ -37,7 +37,7 @@ def _goal_count(query: PathQuery, params: SearchParams) -> int:
 def _goal_of(query: PathQuery, number: int, params: SearchParams) -> NavPoint:
     if query.choices == NO_CHOICES:
         return query.goal
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     place = params.choices.places_of(query.choices)[number]
     height = params.navmeshes.sizes[query.navmesh_row].height
     return locate_goal(navmesh, params.terrain.geometry, navmesh_position(navmesh, params.terrain, place, height))
@@ -46,7 +46,7 @@ def _goal_of(query: PathQuery, number: int, params: SearchParams) -> NavPoint:
 @jit(inline=False)
 def find_straight_walk(query: PathQuery, max_length: f32, params: SearchParams) -> tuple[int, f32]:
     """The nearest goal that a straight walk of at most this length leads to, and its distance; or else FAR."""
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     best = 0
     min_length = f32(FAR)
     for number in range(_goal_count(query, params)):
@@ -69,7 +69,7 @@ def run_search(
     number: int, query: PathQuery, done: int, max_work: int, scratch: SearchScratch, params: SearchParams
 ) -> None:
     """Run a search of the pool until it ends or has done `max_work`. It goes on from `done`, if its memory is there."""
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     graph = params.navmeshes.graphs[query.navmesh_row]
     search = scratch.pool.search(number)
     discs = _discs_of(query)
@@ -103,7 +103,7 @@ def read_field(
     field: Search, query: PathQuery, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams
 ) -> int:
     """Fill in a result from the flow field of `query.goal`. Returns the work."""
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     node, cost, work = find_field_entry(navmesh, params.navmeshes.graphs[query.navmesh_row], field, query.start)
     nearest, length = find_straight_walk(query, cost, params)
     if min(cost, length) < FAR:
@@ -121,7 +121,7 @@ def read_corridor(
     params: SearchParams,
 ) -> None:
     """Fill in a result's corridor, from a node that is in sight of the start."""
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     graph = params.navmeshes.graphs[query.navmesh_row]
     if query.choices != NO_CHOICES:
         root = first_node

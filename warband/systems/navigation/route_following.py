@@ -107,7 +107,7 @@ def _prefetch_navmesh(transform: Transform, body: Body, goal: Goal, route: Route
     """Prefetch what a character with a new goal, or with corners to turn, reads first."""
     row = params.navmeshes.row_of(body.kind)
     if row != NO_NAVMESH and goal.steering.update_now | (route.phase == RoutePhase.CORRIDOR):
-        navmesh = params.navmeshes.baked[row]
+        navmesh = params.navmeshes.meshes[row]
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(transform.position - navmesh.origin))
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(goal.position - navmesh.origin))
         prefetch(navmesh.polygons, route.here.polygon)
@@ -131,7 +131,7 @@ def _follow_route(
     if row == NO_NAVMESH:
         _go_straight(me, agent, goal, route, params)
         return
-    navmesh = params.navmeshes.baked[row]
+    navmesh = params.navmeshes.meshes[row]
     if navmesh.is_stale:  # it holds its course for the one tick that editing takes
         params.navmesh_needs.send(NavMeshNeeded(row))
         wake_after(goal, 1, params.time)

@@ -45,7 +45,7 @@ def revise_routes(
 ) -> None:
     if not route.has_navmesh(navmeshes):
         return
-    navmesh = navmeshes.baked[route.navmesh_row]
+    navmesh = navmeshes.meshes[route.navmesh_row]
     position = transform.position - navmesh.origin
     for edit in edits:
         if edit.navmesh_row != route.navmesh_row:

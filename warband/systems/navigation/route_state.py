@@ -100,7 +100,7 @@ def request_path(me: Entity, route: Mut[Route], params: NavigationParams) -> Non
 def destination_of(me: Entity, goal: Goal, route: Route, params: NavigationParams) -> Point:
     """Where its way along the navmesh leads: its goal, or where it leaves the navmesh."""
     if route.is_approaching and me in params.off_mesh_routes:
-        return params.navmeshes.baked[route.navmesh_row].origin + params.off_mesh_routes[me].entry
+        return params.navmeshes.meshes[route.navmesh_row].origin + params.off_mesh_routes[me].entry
     return goal.position
 
 

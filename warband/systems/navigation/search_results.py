@@ -50,7 +50,7 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
         return
     steer_anew(goal)
     is_current = (
-        route.has_navmesh(params.navmeshes) and params.navmeshes.baked[route.navmesh_row].key == result.navmesh_key
+        route.has_navmesh(params.navmeshes) and params.navmeshes.meshes[route.navmesh_row].key == result.navmesh_key
     )
     if not is_current or goal.is_new or (result.choices != goal.choices and not route.flies):
         route.phase = RoutePhase.UNPLANNED
@@ -66,7 +66,7 @@ def _start_corridor(result: PathResult, goal: Mut[Goal], route: Mut[Route], para
     if result.choices != NO_CHOICES:
         goal.position = params.choices.places_of(result.choices)[result.chosen]
         goal.choices = NO_CHOICES
-        route.goal = goal.position - params.navmeshes.baked[route.navmesh_row].origin
+        route.goal = goal.position - params.navmeshes.meshes[route.navmesh_row].origin
     route.corridor = result.corridor
     route.drift = result.drift
     route.corner_speed = f32(0)

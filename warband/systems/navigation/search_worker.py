@@ -120,7 +120,7 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
     if goal.status != GoalStatus.GOING or goal.is_new or not _may_search_from(route, navmeshes):
         params.results.send(copy(result))
         return True, 0
-    navmesh = navmeshes.baked[route.navmesh_row]
+    navmesh = navmeshes.meshes[route.navmesh_row]
     _fill_query(query, who, navmesh.key, goal, route, params)
     result.navmesh_key = navmesh.key
     work = plan_flight(query, params.scratch.pool.search(worker), result.corridor, params.search) if query.flies else 0
@@ -164,7 +164,7 @@ def _resolve_goal(
     worker: int, query: Mut[PathQuery], or_nearest: bool, route: Route, params: WorkerParams
 ) -> tuple[bool, int]:
     """Set `query.goal`. Returns whether there is a way to it, and the work. Only a search can tell that of choices."""
-    navmesh = params.search.navmeshes.baked[query.navmesh_row]
+    navmesh = params.search.navmeshes.meshes[query.navmesh_row]
     graph = params.search.navmeshes.graphs[query.navmesh_row]
     query.goal = locate_goal(navmesh, params.search.terrain.geometry, query.target)
     if query.choices != NO_CHOICES:
@@ -188,7 +188,7 @@ def _read_without_search(
     if query.choices == NO_CHOICES and find_straight_walk(query, f32(FAR), params.search)[1] < FAR:
         read_corridor(params.scratch.pool.search(worker), query, goal_marker(0), no_ring, result, params.search)
         return True, 0
-    navmesh = params.search.navmeshes.baked[query.navmesh_row]
+    navmesh = params.search.navmeshes.meshes[query.navmesh_row]
     result.field = NO_FIELD if query.blocked.count > 0 else find_ready_field(params.fields, navmesh, query)
     if result.field == NO_FIELD:
         return False, 0
@@ -206,7 +206,7 @@ def _search(worker: int, query: PathQuery, done: int, budget: int, params: Worke
     """Run or resume a search, and send its result if it ends. Returns whether it has, and the work."""
     navmeshes = params.search.navmeshes
     result = local(PathResult(query.who, 0, query.target))
-    if query.navmesh_row >= len(navmeshes.baked) or navmeshes.baked[query.navmesh_row].key != query.navmesh_key:
+    if query.navmesh_row >= len(navmeshes.meshes) or navmeshes.meshes[query.navmesh_row].key != query.navmesh_key:
         params.results.send(copy(result))
         return True, 0
     run_search(worker, query, done, done + budget, params.scratch, params.search)

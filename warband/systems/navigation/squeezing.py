@@ -49,7 +49,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
     goal, route = params.goals[who], params.routes[who]
     if agent.entity != who or not _can_swap(who, params):
         return 0
-    navmesh = params.navmeshes.baked[route.navmesh_row]
+    navmesh = params.navmeshes.meshes[route.navmesh_row]
     partner = 0
     place = agent.position
     best_gain = f32(_MIN_GAIN)

@@ -115,7 +115,7 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
         _try_squeezing(who, agent, goal, route, squeezing)
     if goal.status != GoalStatus.GOING:
         return
-    navmesh = params.navmeshes.baked[route.navmesh_row]
+    navmesh = params.navmeshes.meshes[route.navmesh_row]
     position = agent.position - navmesh.origin
     idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params) if stalled.link == NO_LINK else (0, 0, 0)
     if moving + arrived > 0 and _try_squeezing(who, agent, goal, route, squeezing):

@@ -69,13 +69,13 @@ def build_exit_fields(due: ExitChoiceDue, fields: Mut[ExitFields], terrain: Terr
     row = navmeshes.row_of(params.bodies[due.who].kind)
     if row == NO_NAVMESH:
         return
-    count = len(navmeshes.baked) * len(script.exits)
+    count = len(navmeshes.meshes) * len(script.exits)
     for graph in navmeshes.graphs:
         if fields.pool.reserve(count, graph):
             fields.rows.clear()
     while len(fields.rows) < count:
         fields.rows.append(ExitField())
-    navmesh = navmeshes.baked[row]
+    navmesh = navmeshes.meshes[row]
     regions = script.goals[params.states[due.who].goal_row].regions
     for place in script.places[regions.first : regions.end]:
         number = row * len(script.exits) + place.exit
@@ -111,7 +111,7 @@ def find_exit_distances(
         for option, place in enumerate(places):
             result.metres[option] = (script.exits[place.exit] - position).length()
     else:
-        navmesh = params.navmeshes.baked[row]
+        navmesh = params.navmeshes.meshes[row]
         start = navmesh.locate(position - navmesh.origin)
         result.navmesh_key = navmesh.key
         first = row * len(script.exits)
@@ -129,7 +129,7 @@ def find_exit_distances(
 @jit(inline=False)
 def _way_on_foot(start: NavPoint, row: int, number: int, fields: ExitFields, navmeshes: NavMeshes) -> tuple[f32, Vec3]:
     """Its length, or FAR if there is none; and its first leg."""
-    navmesh = navmeshes.baked[row]
+    navmesh = navmeshes.meshes[row]
     graph = navmeshes.graphs[row]
     goal = fields.rows[number].goal
     if start.polygon == NO_POLYGON or goal.polygon == NO_POLYGON:

@@ -1,9 +1,11 @@
 """Building a navmesh's waypoint graph: its sectors and regions, then its nodes, edges and landmarks."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.kernel import Mut, Span, dtype_of, i32, local, native
+from warband.kernel import Buffer, Mut, Span, dtype_of, i32, local, native
 from warband.spatial.arrays import Records, as_span
 from warband.spatial.buffers import refill
 from warband.spatial.navigation.bake import find_regions
@@ -17,26 +19,22 @@ from warband.spatial.navigation.graph.nodes import FoundNodes, count_corners, fi
 from warband.spatial.navigation.navmesh import NavMesh
 from warband.spatial.navigation.squares import TILE_CELLS, Square
 
+T = TypeVar("T")
+
 # A sector is the largest square of the bake's quadtree that has at most these, or else one tile. In a larger one,
 # joining a start or a goal to the graph takes more rays; with smaller ones, a search passes more gates.
 _MAX_SECTOR_POLYGONS = 96
 _MAX_SECTOR_NODES = 40  # corners and links
 
-_TABLES = (
-    "nodes", "edges", "polygon_sectors", "sectors", "members", "polygon_regions", "regions", "polygon_link_ends",
-    "link_ends",
-)  # fmt: skip
-
 
 def build_graph(navmesh: NavMesh) -> WaypointGraph:
+    return with_landmarks(_build_tables(navmesh))
+
+
+def _build_tables(navmesh: NavMesh) -> WaypointGraph:
     links = np.asarray(navmesh.links)
-    max_link_speed = float((links["speed"] * links["is_jump"]).max(initial=NO_LINKS))
-    return with_landmarks(WaypointGraph(*map(as_span, _build_tables(navmesh)), max_link_speed=max_link_speed))
-
-
-def _build_tables(navmesh: NavMesh) -> list[NDArray[np.generic]]:
     polygons = np.asarray(navmesh.polygons)
-    node_counts = np.bincount(np.asarray(navmesh.links)["start"]["polygon"], minlength=len(polygons))
+    node_counts = np.bincount(links["start"]["polygon"], minlength=len(polygons))
     count_corners(local(FoundNodes()), navmesh, node_counts)
     polygon_sectors, sectors = _choose_sectors(polygons, node_counts, navmesh.cell)
     _, polygon_regions, sizes = np.unique(find_regions(navmesh), return_inverse=True, return_counts=True)
@@ -44,7 +42,22 @@ def _build_tables(navmesh: NavMesh) -> list[NDArray[np.generic]]:
     regions["polygon_count"] = regions["ground_count"] = sizes
     builder = local(GraphBuilder())
     fill_graph(builder, navmesh, polygon_sectors, sectors, polygon_regions.astype(np.int32), regions)
-    return [np.asarray(getattr(builder, name)) for name in _TABLES]
+    return WaypointGraph(
+        _copied(builder.nodes),
+        _copied(builder.edges),
+        _copied(builder.polygon_sectors),
+        _copied(builder.sectors),
+        _copied(builder.members),
+        _copied(builder.polygon_regions),
+        _copied(builder.regions),
+        _copied(builder.polygon_link_ends),
+        _copied(builder.link_ends),
+        max_link_speed=float((links["speed"] * links["is_jump"]).max(initial=NO_LINKS)),
+    )
+
+
+def _copied(items: Buffer[T]) -> Span[T]:
+    return as_span(np.asarray(items))
 
 
 def _choose_sectors(polygons: Records, node_counts: NDArray[np.intp], cell: float) -> tuple[NDArray[np.int32], Records]:

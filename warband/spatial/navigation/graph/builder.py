@@ -7,7 +7,6 @@ A mark holds for one update: it is set if it equals `GraphBuilder.update`.
 from warband.kernel import EMPTY, Buffer, Mut, Span, f32, i32, jit, struct
 from warband.spatial.buffers import refill
 from warband.spatial.navigation.graph import (
-    NO_LINKS,
     Edge,
     LandmarkDistances,
     LinkEnd,
@@ -105,7 +104,7 @@ class GraphBuilder:
 
     @jit
     def view(
-        self, landmarks: Span[LandmarkDistances], unit: f32, uses_landmarks: bool, max_link_speed: f32 = NO_LINKS
+        self, landmarks: Span[LandmarkDistances], unit: f32, uses_landmarks: bool, max_link_speed: f32
     ) -> WaypointGraph:
         """It holds until the next update."""
         return WaypointGraph(

@@ -45,7 +45,7 @@ def seed_surface(params: ProbeParams) -> None:
         search.seed_count = len(search.lattice.nodes)
         search.item = 0
         return
-    navmesh = params.navmeshes.baked[search.query.navmesh_row]
+    navmesh = params.navmeshes.meshes[search.query.navmesh_row]
     volume = volumes[search.item]
     size = volume.high - volume.low
     columns = min(math.ceil(size.x / navmesh.snap_distance), _MAX_SAMPLES_PER_SIDE)
@@ -63,7 +63,7 @@ def seed_surface(params: ProbeParams) -> None:
 def _seed(surface: Vec3, params: ProbeParams) -> None:
     search = params.search
     lattice = search.lattice
-    navmesh = params.navmeshes.baked[search.query.navmesh_row]
+    navmesh = params.navmeshes.meshes[search.query.navmesh_row]
     floor = floor_at(surface, navmesh.snap_distance, params)
     if floor.polygon == NO_POLYGON or abs(floor.position.z - surface.z) > 0.01:
         return

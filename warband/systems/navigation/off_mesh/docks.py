@@ -101,7 +101,7 @@ def _middle_of_deck(platform: int, seconds: f64, params: ProbeParams) -> tuple[b
 def _try_dock(platform: int, seconds: f64, middle: Point, direction: Vec3, params: ProbeParams) -> None:
     """Add a dock, if a straight walk from the middle of the deck comes to floor that has none with this platform."""
     search = params.search
-    navmesh = params.navmeshes.baked[search.query.navmesh_row]
+    navmesh = params.navmeshes.meshes[search.query.navmesh_row]
     size = params.navmeshes.sizes[search.query.navmesh_row]
     row = params.terrain.platforms.rows[platform]
     stride = 0.5 * size.radius

@@ -66,7 +66,7 @@ def follow_off_mesh_routes(
             leave_navmesh(goal, route, params.time)
     elif route.phase == RoutePhase.OFF_MESH and goal.is_going() and body.alive:
         agent = agent_of(me, transform.position, body, movement, avoidance)
-        position = agent.position - params.navmeshes.baked[route.navmesh_row].origin
+        position = agent.position - params.navmeshes.meshes[route.navmesh_row].origin
         steer_anew(goal)
         if way.medium == Medium.PLATFORM:
             has_ended = follow_ride(me, agent, floors[agent.entity], way, goal, route, params)
@@ -83,7 +83,7 @@ def follow_off_mesh_routes(
 
 @jit
 def _drift(way: OffMeshRoute, goal: Goal, route: Route, params: OffMeshParams) -> f32:
-    return (goal.position - params.navmeshes.baked[route.navmesh_row].origin - way.goal).length()
+    return (goal.position - params.navmeshes.meshes[route.navmesh_row].origin - way.goal).length()
 
 
 @jit
@@ -139,7 +139,7 @@ def _follow_corners(
     params: OffMeshParams,
 ) -> bool:
     """Fly or swim from corner to corner. Returns whether the route has ended."""
-    navmesh = params.navmeshes.baked[route.navmesh_row]
+    navmesh = params.navmeshes.meshes[route.navmesh_row]
     while way.current + 1 < way.count and _may_turn(agent, position, way, route, params):
         way.current += 1
     offset = way.corner() - position

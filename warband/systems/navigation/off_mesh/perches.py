@@ -53,7 +53,7 @@ def expand_perch(params: ProbeParams) -> None:
         return
     number = lattice.pop(FROM_START)
     here = lattice.nodes[number].position
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     floor = floor_at(here, 2 * navmesh.cell, params)
     offset = query.target - here
     is_at_goal = offset.flat().length() <= max(query.within, lattice.spacing) and abs(offset.z) < 0.5 * query.height
@@ -116,7 +116,7 @@ def _drop(here: Vec3, direction: Vec3, params: ProbeParams) -> tuple[bool, Vec3]
 def _fall(here: Vec3, out: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
     """Move out, and slide down to a floor or to water."""
     query = params.search.query
-    navmesh, size = params.navmeshes.baked[query.navmesh_row], params.navmeshes.sizes[query.navmesh_row]
+    navmesh, size = params.navmeshes.meshes[query.navmesh_row], params.navmeshes.sizes[query.navmesh_row]
     lowest = here.z - max(size.max_drop, navmesh.storey_height) - _DROP_TOLERANCE
     foot = here + Vec3(0, 0, 0.3 * size.radius)
     foot += out * (0.99 * sweep(foot, out, f32(0), params).fraction)

@@ -114,7 +114,7 @@ def _begin(who: Entity, probes: ProbeParams, params: PlanningParams, avoidance: 
 
 @jit
 def _fill_query(agent: Agent, goal: Goal, route: Route, probes: ProbeParams, params: PlanningParams) -> None:
-    navmesh, size = probes.navmeshes.baked[route.navmesh_row], probes.navmeshes.sizes[route.navmesh_row]
+    navmesh, size = probes.navmeshes.meshes[route.navmesh_row], probes.navmeshes.sizes[route.navmesh_row]
     terrain = probes.terrain
     query = probes.search.query
     assign(query, OffMeshQuery(route.navmesh_row, route.checked_tick, agent.position - navmesh.origin))
@@ -191,7 +191,7 @@ def _begin_flight(probes: ProbeParams) -> None:
     """A mount on the ground has not yet tried the simple ways."""
     search = probes.search
     query, route = search.query, search.route
-    navmesh, size = probes.navmeshes.baked[query.navmesh_row], probes.navmeshes.sizes[query.navmesh_row]
+    navmesh, size = probes.navmeshes.meshes[query.navmesh_row], probes.navmeshes.sizes[query.navmesh_row]
     corridor, sweeps = fly_over(probes.terrain.geometry, navmesh, size, query.start, query.target)
     search.work += WORK_PER_SWEEP * sweeps
     if corridor.count > 0 and not query.is_blocked:
@@ -247,5 +247,5 @@ def _hand_out(who: Entity, probes: ProbeParams, params: PlanningParams, avoidanc
         route.has_no_off_mesh_way = True
     elif goal.or_nearest:
         arrive(who, goal, avoidance.arrivals)
-    elif goal.position - probes.navmeshes.baked[query.navmesh_row].origin == query.goal:
+    elif goal.position - probes.navmeshes.meshes[query.navmesh_row].origin == query.goal:
         give_up(who, goal, params.failures)

@@ -38,7 +38,7 @@ class ProbeParams:
 
 @jit
 def to_world(position: Vec3, params: ProbeParams) -> Point:
-    return params.navmeshes.baked[params.search.query.navmesh_row].origin + position
+    return params.navmeshes.meshes[params.search.query.navmesh_row].origin + position
 
 
 @jit(inline=False)
@@ -86,7 +86,7 @@ def push_out(foot: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
 def floor_at(foot: Vec3, aside: f32, params: ProbeParams) -> NavPoint:
     """The point of the navmesh, at most `aside` away, on which the body would stand or swim; or none."""
     query = params.search.query
-    navmesh = params.navmeshes.baked[query.navmesh_row]
+    navmesh = params.navmeshes.meshes[query.navmesh_row]
     params.search.work += _WORK_PER_LOCATION
     position = navmesh_position(navmesh, params.terrain, navmesh.origin + foot, query.height)
     found = navmesh.locate(position)
@@ -99,7 +99,7 @@ def floor_at(foot: Vec3, aside: f32, params: ProbeParams) -> NavPoint:
 def is_walk(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
     """Whether the navmesh has a way from one of its points to another."""
     query = params.search.query
-    navmesh, graph = params.navmeshes.baked[query.navmesh_row], params.navmeshes.graphs[query.navmesh_row]
+    navmesh, graph = params.navmeshes.meshes[query.navmesh_row], params.navmeshes.graphs[query.navmesh_row]
     one, other = navmesh.locate(start), navmesh.locate(end)
     params.search.work += 2 * _WORK_PER_LOCATION
     if one.polygon == NO_POLYGON or other.polygon == NO_POLYGON:

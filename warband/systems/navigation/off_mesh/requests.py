@@ -57,7 +57,7 @@ def may_leave_navmesh(route: Route, navmeshes: NavMeshes, terrain: Terrain) -> b
         return False
     if route.flies or route.is_carried or navmeshes.sizes[route.navmesh_row].swims or len(terrain.platforms.rows) > 0:
         return True
-    return route.here.polygon == NO_POLYGON or is_on_scrap(navmeshes.baked[route.navmesh_row], terrain, route.here)
+    return route.here.polygon == NO_POLYGON or is_on_scrap(navmeshes.meshes[route.navmesh_row], terrain, route.here)
 
 
 @jit

@@ -31,7 +31,7 @@ def follow_ride(
     params: OffMeshParams,
 ) -> bool:
     """Returns whether the route has ended."""
-    position = agent.position - params.navmeshes.baked[route.navmesh_row].origin
+    position = agent.position - params.navmeshes.meshes[route.navmesh_row].origin
     dock = way.getting_off
     goal.guidance = Guidance.QUEUE
     goal.guided_speed = f32(FAR)
@@ -105,7 +105,7 @@ def _is_docked(dock: Dock, seconds: f64, route: Route, params: OffMeshParams) ->
 def _on_platform(platform: int, point: Vec3, seconds: f64, route: Route, params: OffMeshParams) -> Vec3:
     """Where a point of a platform will be in so many seconds."""
     pose = params.terrain.platforms.pose(platform, params.time.seconds + seconds)
-    return pose.to_world_point(Point(0, 0, 0) + point) - params.navmeshes.baked[route.navmesh_row].origin
+    return pose.to_world_point(Point(0, 0, 0) + point) - params.navmeshes.meshes[route.navmesh_row].origin
 
 
 @jit
