@@ -62,3 +62,19 @@ def refill(items: Mut[Buffer[T]], source: Span[T]) -> None:
     items.clear()
     items.set_length(len(source))
     move_bytes(address_of(items.items), address_of(source), len(source) * item_size(source))
+
+
+@jit(inline=False)
+def sort_integers(items: Mut[Span[int]]) -> None:
+    """A heapsort. Built-in systems use no list, as one would have every start import numba."""
+    for end in range(len(items) + len(items) // 2 - 1, 0, -1):
+        at = max(end - len(items), 0)  # the heap is built first, and then emptied
+        size = min(end, len(items))
+        if end < len(items):
+            items[0], items[end] = items[end], items[0]
+        while (child := 2 * at + 1) < size:
+            child += child + 1 < size and items[child + 1] > items[child]
+            if items[at] >= items[child]:
+                break
+            items[at], items[child] = items[child], items[at]
+            at = child

@@ -63,8 +63,8 @@ def digest_of(shape: ObstacleShape, meshes: Span[MeshTriangle]) -> int:
 @jit(inline=False)
 def _mix_vector(digest: u64, vector: Vec3d) -> u64:
     for number in (vector.x, vector.y, vector.z):
-        fraction, exponent = math.frexp(number)
-        digest = mix_hash(mix_hash(digest, int(fraction * 2.0**53)), exponent)
+        whole = math.floor(number * 2.0**20)
+        digest = mix_hash(mix_hash(digest, whole), int((number * 2.0**20 - whole) * 2.0**53))
     return digest
 
 

@@ -155,13 +155,18 @@ class Lattice:
 
     @jit(inline=False)
     def _grow(self: Mut["Lattice"]) -> None:
-        holders = [slot for slot in self.slots if slot != 0]
-        count = 2 * len(self.slots)
-        self.slots.clear()
-        self.slots.resize(count)
-        for holder in holders:
+        old_count = len(self.slots)
+        count = 2 * old_count
+        self.slots.resize(count + old_count)  # the old slots wait past the new ones
+        for row in range(old_count):
+            self.slots[count + row] = self.slots[row]
+            self.slots[row] = 0
+        for holder in self.slots[count:]:
+            if holder == 0:
+                continue
             node = self.nodes[holder - 1]
             slot = _hash_of(self._key_of(node.position, node.level))
             while self.slots[slot & count - 1] != 0:
                 slot += 1
             self.slots[slot & count - 1] = holder
+        self.slots.resize(count)

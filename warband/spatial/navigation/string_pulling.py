@@ -2,12 +2,24 @@
 
 from warband.kernel import Buffer, Mut, Span, Vec3, f32, i32, jit, struct
 from warband.spatial.navigation.discs import Disc, is_blocked
-from warband.spatial.navigation.graph import NODE_INSET, Waypoint, WaypointGraph, is_in_sight
-from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint
+from warband.spatial.navigation.graph import (
+    NO_LINK_END,
+    NODE_INSET,
+    START,
+    Waypoint,
+    WaypointGraph,
+    is_in_sight,
+    is_straight_walk,
+    link_end_row,
+    link_of_end,
+    link_speed_for,
+)
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint, OffMeshLink
 
 MAX_LEG_POLYGONS = 192  # that a line-of-sight test may cross. Where that limit is reached, there is a slight corner
 
 _MAX_INNER_CORNERS = 8
+_MAX_LINK_SHIFT = 5.0  # metres between the ends of two links that may stand for each other
 
 
 @struct
@@ -106,6 +118,47 @@ def _bends_round(waypoint: Waypoint, before: Vec3, after: Vec3) -> bool:
     onward = after - waypoint.point.position
     bend = back.cross(onward).z
     return back.cross(obstacle).z * bend > 0 and obstacle.cross(onward).z * bend > 0
+
+
+@jit(inline=False)
+def straightest_link(
+    navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: NavPoint, node: int, link_speed: f32
+) -> int:
+    """Of a path's link and those beside it that do as well, the one most nearly in line with the goal.
+
+    A search favours the links that are in line with gates, and a crowd would queue at those.
+    """
+    best = link_at(graph, node)
+    own = navmesh.links[best]
+    onward = path.point_of(graph, path.parents[node])
+    min_length = _length_by(own, here, path.goal)
+    reach = Vec3(_MAX_LINK_SHIFT, _MAX_LINK_SHIFT, navmesh.storey_height)
+    for polygon in navmesh.polygons_near(own.start.position, reach):
+        at = graph.polygon_link_ends[polygon]
+        while at != NO_LINK_END:
+            number = link_of_end(at)
+            link = navmesh.links[number]
+            length = _length_by(link, here, path.goal)
+            is_better = length < min_length or (length == min_length and number < best)
+            if at == link_end_row(number, START) and is_better and link_speed_for(link) <= link_speed:
+                apart = max(
+                    (link.start.position - own.start.position).length(),
+                    (link.landing.position - own.landing.position).length(),
+                )
+                if apart <= _MAX_LINK_SHIFT and is_straight_walk(navmesh, here, link.start):
+                    if is_straight_walk(navmesh, link.landing, own.landing) and is_straight_walk(
+                        navmesh, link.landing, onward
+                    ):
+                        best = number
+                        min_length = length
+            at = graph.link_ends[at].next_on_polygon
+    return best
+
+
+@jit
+def _length_by(link: OffMeshLink, here: NavPoint, goal: NavPoint) -> f32:
+    start, landing = link.start.position, link.landing.position
+    return (start - here.position).length() + (landing - start).length() + (goal.position - landing).length()
 
 
 @jit(inline=False)

@@ -4,14 +4,14 @@ from warband.components.goal import NO_CHOICES, GoalChoices
 from warband.components.navigation import CORRIDOR_CORNERS, Corridor, CorridorEnd, PathQuery
 from warband.components.navmeshes import NavMeshes
 from warband.components.terrain import Terrain
-from warband.ecs import Mut, Span, bundle, f32, jit, local
+from warband.ecs import Mut, Span, bundle, copy, f32, jit, local
 from warband.spatial.navigation.disc_search import expand_round_discs, join_ring_nodes, place_ring_nodes
 from warband.spatial.navigation.discs import Disc, is_blocked
 from warband.spatial.navigation.goal_location import locate_goal
 from warband.spatial.navigation.graph import inset, is_straight_walk
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavPoint
 from warband.spatial.navigation.search import WORK_PER_RAY, Search, find_field_entry, goal_marker
-from warband.spatial.navigation.string_pulling import NodePath, link_at, next_corner
+from warband.spatial.navigation.string_pulling import NodePath, link_at, next_corner, straightest_link
 from warband.systems.navigation.location import navmesh_position
 from warband.systems.navigation.search_state import WORKERS, PathResult, SearchScratch
 
@@ -134,9 +134,11 @@ def read_corridor(
     node = first_node
     while True:
         corner = next_corner(navmesh, graph, path, here, node)
-        here = NavPoint(corner.point.position, corner.point.polygon)
         node = corner.node
-        link = link_at(graph, node)
+        link = link_at(graph, node) if corner.is_on_path else NO_LINK
+        if link != NO_LINK and query.blocked.count == 0:
+            link = straightest_link(navmesh, graph, path, here, node, query.link_speed)
+        here = copy(corner.point if link == NO_LINK else navmesh.links[link].start)
         corridor.append(here.position, link)
         if node < 0 or corridor.count == CORRIDOR_CORNERS:
             break

@@ -20,7 +20,25 @@ from warband.components.script import (
 from warband.content.movement import MovementTable
 from warband.content.script.table import GoalKind, GoalRow, ScriptTable
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, assign, bundle, clamp, f32, jit, system, u64
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Entity,
+    Lookup,
+    Mut,
+    Reader,
+    Time,
+    Writer,
+    assign,
+    bundle,
+    clamp,
+    f32,
+    jit,
+    resource,
+    system,
+    u64,
+)
+from warband.spatial.buffers import sort_integers
 from warband.spatial.navigation.navmesh import FAR
 from warband.systems.script.draws import goal_speed
 from warband.systems.script.exit_queues import ExitQueues, round_ticks
@@ -64,6 +82,11 @@ def request_exit_choices(
             requests.send(ExitChoiceDue(me, True))
 
 
+@resource(scratch=True)
+class ChoiceOrder:
+    keys: Buffer[int] = EMPTY
+
+
 @bundle
 class ChoiceParams:
     script: ScriptTable
@@ -82,10 +105,13 @@ def _any_due(due: Reader[ExitDistances]) -> bool:
 
 
 @system(when=_any_due)
-def choose_exits(due: Reader[ExitDistances], params: ChoiceParams) -> None:
+def choose_exits(due: Reader[ExitDistances], scratch: Mut[ChoiceOrder], params: ChoiceParams) -> None:
     """Those with the shortest detour choose first, so that it is they who switch, and the streams do not cross."""
-    order = [int(_detour(due[row], params) * 100) << _ROW_BITS | row for row in range(len(due))]
-    order.sort()
+    order = scratch.keys
+    order.clear()
+    for row in range(len(due)):
+        order.append(int(_detour(due[row], params) * 100) << _ROW_BITS | row)
+    sort_integers(order.items)
     for key in order:
         _choose(due[key & (1 << _ROW_BITS) - 1], params)
 

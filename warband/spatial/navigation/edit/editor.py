@@ -115,7 +115,9 @@ class NavMeshEditor:
     link_areas: Buffer[Aabb]  # in which links are still to be looked for
     bake: BakeScratch
     crossings: CrossingList
-    crossing_order: Buffer[i32]
+    squares_to_split: Buffer[Square]
+    order: Buffer[int]  # of links or of crossings
+    attempts: Buffer[int]  # pairs of regions, once for each try at a link between them
     choice: LinkChoice
 
     @jit(inline=False)

@@ -4,6 +4,7 @@ A baked link holds just while no obstacle is near its line. An added one goes fo
 """
 
 from warband.kernel import Buffer, Mut, Span, Vec3, copy, f32, i32, jit
+from warband.spatial.buffers import sort_integers
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.bake.ballistics import flight_time, highest_jump
 from warband.spatial.navigation.bake.links import MAX_LINK_LENGTH
@@ -63,8 +64,12 @@ def lift_links(editor: Mut[NavMeshEditor], state: Mut[EditState], changes: Span[
         area = replaced.square.bounds(editor.cell(), 0.0)
         append_links_near(editor, baked.navmesh, baked.graph.polygon_link_ends, baked.graph.link_ends, area, found)
         append_links_near(editor, editor.navmesh, builder.polygon_link_ends.items, builder.link_ends.items, area, found)
+    editor.order.clear()
+    for number in found:
+        editor.order.append(number)
+    sort_integers(editor.order.items)
     last = -1
-    for number in sorted(found.items):
+    for number in editor.order:
         if number == last:
             continue
         last = number

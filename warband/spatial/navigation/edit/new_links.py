@@ -5,6 +5,7 @@ is *dormant*, and gets no links, until a link or a floor leads onto it or someon
 """
 
 from warband.kernel import Mut, Span, Vec3, f32, jit
+from warband.spatial.buffers import sort_integers
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.bake.ballistics import highest_jump
 from warband.spatial.navigation.bake.crossings import Crossing, add_ledges_of, aim_crossings, crossing_reach
@@ -118,7 +119,7 @@ def _link_area(editor: Mut[NavMeshEditor], state: Mut[EditState], area: Aabb) ->
             marks.has_no_ledges = is_small and len(found.ledges) == count
     if len(found.ledges) == 0:
         return
-    order = editor.crossing_order
+    order = editor.order
     _sort_crossings(editor, area)
     begin_choice(editor.choice, len(order))
     _mark_present_links(editor, around)
@@ -132,16 +133,17 @@ def _link_area(editor: Mut[NavMeshEditor], state: Mut[EditState], area: Aabb) ->
 
 @jit
 def _sort_crossings(editor: Mut[NavMeshEditor], area: Aabb) -> None:
-    """Fill `crossing_order` with those that pass over an area and do not end inside an obstacle, shortest first."""
-    keys = []
+    """Fill `order` with those that pass over an area and do not end inside an obstacle, shortest first."""
+    keys = editor.order
+    keys.clear()
     for row, crossing in enumerate(editor.crossings.crossings):
         if _passes_over(crossing, area):
             inside = editor.navmesh.origin + crossing.entry.position + Vec3(0, 0, editor.baked.inputs.agent.radius)
             if editor.geometry.obstacle_at(inside) == 0:
                 keys.append(round(crossing.length / (2 * editor.navmesh.cell)) << 32 | row)
-    editor.crossing_order.clear()
-    for key in sorted(keys):
-        editor.crossing_order.append(key & _ROW_MASK)
+    sort_integers(keys.items)
+    for row in range(len(keys)):
+        keys[row] &= _ROW_MASK
 
 
 @jit
@@ -168,13 +170,16 @@ def _mark_present_links(editor: Mut[NavMeshEditor], area: Aabb) -> None:
 def _choose_aimed_links(editor: Mut[NavMeshEditor], state: Mut[EditState], area: Aabb) -> None:
     """Take the shortest safe link between each two regions that have none."""
     regions = editor.builder.polygon_regions
-    tried: list[int] = []  # pairs of regions, once for each attempt
+    editor.attempts.clear()
     _sort_crossings(editor, area)
-    for row in editor.crossing_order:
+    for row in editor.order:
         crossing = editor.crossings.crossings[row]
         source, target = regions[crossing.ledge.polygon], regions[crossing.entry.polygon]
-        if not are_linked(editor.builder, source, target) and tried.count(source << 32 | target) < MAX_AIMED_ATTEMPTS:
-            tried.append(source << 32 | target)
+        attempts = 0
+        for pair in editor.attempts:
+            attempts += pair == source << 32 | target
+        if attempts < MAX_AIMED_ATTEMPTS and not are_linked(editor.builder, source, target):
+            editor.attempts.append(source << 32 | target)
             link = plan_link(_scene_of(editor), crossing)
             if link.speed > 0:
                 _add_link(editor, state, link)

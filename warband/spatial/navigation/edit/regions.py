@@ -116,9 +116,8 @@ def _split_regions(editor: Mut[NavMeshEditor]) -> None:
         running -= met + (groups[root].open_count == 0)
         if met > 0 and running > 1 and len(groups) <= 16 and _are_splits_mended(editor, seeds):
             return
-    enclosed = [number for number in editor.queue[:seeds] if _has_run_out(editor, number)]
-    for number in enclosed:
-        if _has_run_out(editor, number):
+    for number in editor.ring:
+        if editor.marks[number].visit == editor.builder.visit and _has_run_out(editor, number):
             groups[_root_of(editor, editor.marks[number].flood)].open_count = -1
             _flood_region(editor, number, _add_region(editor))
 

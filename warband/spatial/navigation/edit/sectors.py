@@ -4,7 +4,7 @@ A baked sector that an obstacle touches is split along the quadtree, down to the
 follow from the obstacles alone, and the baked one is back once they have gone.
 """
 
-from warband.kernel import Mut, Point, Vec3d, copy, jit
+from warband.kernel import Mut, Point, Vec3d, jit
 from warband.spatial.buffers import find_key, insert_sorted, lower_bound, remove_row
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.bake.tiles import is_separated
@@ -116,8 +116,9 @@ def remove_nodes(editor: Mut[NavMeshEditor], state: Mut[EditState], number: int)
 def add_sectors(editor: Mut[NavMeshEditor], replaced: Square) -> None:
     """Add the sectors of a square that is replaced, with nothing in them, to `new_sectors`."""
     root = baked_sector_at(editor, replaced)
-    squares = [copy(replaced)]
-    while squares:
+    squares = editor.squares_to_split
+    squares.append(replaced)
+    while len(squares) > 0:
         square = squares.pop()
         is_altered = is_touched(editor, square)
         if is_altered and square.depth > 0:

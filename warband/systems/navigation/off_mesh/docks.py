@@ -207,10 +207,17 @@ def _ride_to(platform: int, params: ProbeParams) -> None:
         search.route.has_entry = True
         search.stage = OffMeshStage.FOUND
         return
-    for shore in [dock.shore for dock in docks if dock.platform == platform]:
-        for number in range(search.item, len(docks)):
-            if docks[number].platform != platform and is_walk(docks[number].shore, shore, params):
-                _enqueue(number, params)
+    for number in range(search.item, len(docks)):
+        if docks[number].platform != platform and _leads_to_dock_of(platform, docks[number].shore, params):
+            _enqueue(number, params)
+
+
+@jit
+def _leads_to_dock_of(platform: int, shore: Vec3, params: ProbeParams) -> bool:
+    for dock in params.search.docks:
+        if dock.platform == platform and is_walk(shore, dock.shore, params):
+            return True
+    return False
 
 
 @jit
