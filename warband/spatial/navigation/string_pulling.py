@@ -140,19 +140,25 @@ def straightest_link(
             link = navmesh.links[number]
             length = _length_by(link, here, path.goal)
             is_better = length < min_length or (length == min_length and number < best)
-            if at == link_end_row(number, START) and is_better and link_speed_for(link) <= link_speed:
-                apart = max(
-                    (link.start.position - own.start.position).length(),
-                    (link.landing.position - own.landing.position).length(),
-                )
-                if apart <= _MAX_LINK_SHIFT and is_straight_walk(navmesh, here, link.start):
-                    if is_straight_walk(navmesh, link.landing, own.landing) and is_straight_walk(
-                        navmesh, link.landing, onward
-                    ):
-                        best = number
-                        min_length = length
+            is_usable = at == link_end_row(number, START) and link_speed_for(link) <= link_speed
+            if is_usable and is_better and _does_as_well(navmesh, link, own, here, onward):
+                best = number
+                min_length = length
             at = graph.link_ends[at].next_on_polygon
     return best
+
+
+@jit
+def _does_as_well(navmesh: NavMesh, link: OffMeshLink, own: OffMeshLink, here: NavPoint, onward: NavPoint) -> bool:
+    shift = max(
+        (link.start.position - own.start.position).length(), (link.landing.position - own.landing.position).length()
+    )
+    return (
+        shift <= _MAX_LINK_SHIFT
+        and is_straight_walk(navmesh, here, link.start)
+        and is_straight_walk(navmesh, link.landing, own.landing)
+        and is_straight_walk(navmesh, link.landing, onward)
+    )
 
 
 @jit
