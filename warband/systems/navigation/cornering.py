@@ -5,14 +5,25 @@ import math
 from warband.components.goal import Goal
 from warband.components.navigation import Corridor, CorridorEnd, Route
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.navigation.navmesh import NO_LINK
+from warband.spatial.navigation.navmesh import NO_LINK, NavMesh
 from warband.systems.avoidance.agent import Agent
 
+_CORNER_BERTH = 0.75  # cells: less than the distance at which a corner counts as reached
 _MAX_OVERSHOOT = 0.25  # metres
 _TURN_LENGTH = 0.8  # metres: corners that are closer together than this make one turn
 _LINK_SPEED = 1.5  # m/s at the start of a link
 _STRAIGHT_SPEED = 1e4  # m/s at a corner that needs no slowing
 _SLOWING_MARGIN = 0.85  # it brakes between avoidance updates once the limit is under this fraction of its speed
+
+
+@jit
+def aim_wide_of_corner(navmesh: NavMesh, offset: Vec3, corridor: Corridor, goal: Mut[Goal]) -> None:
+    """Turn `Goal.direction` a little to the outside of the bend, as a body that aims at the corner rubs the wall."""
+    if corridor.link == NO_LINK and not corridor.is_on_last_leg():
+        ahead = goal.direction
+        turn = ahead.cross(corridor.corners[corridor.current + 1] - corridor.corner()).z
+        aside = Vec3(ahead.y, -ahead.x, 0) * math.copysign(_CORNER_BERTH * navmesh.cell, turn)
+        goal.direction = (offset + aside).normalized()
 
 
 @jit

@@ -9,6 +9,7 @@ from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import NavMeshNeeded
 from warband.components.ticks import TICK_MASK
+from warband.content.avoidance import AvoidanceModel
 from warband.ecs import Commands, Entity, Mut, Span, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
@@ -16,7 +17,7 @@ from warband.spatial.navigation.navmesh import NO_LINK, NO_NAVMESH, NO_POLYGON, 
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
-from warband.systems.navigation.cornering import limit_speed
+from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed
 from warband.systems.navigation.flight import dive, follow_flight
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
@@ -271,6 +272,8 @@ def _follow_corridor(
         _head_for_end(me, agent, navmesh, offset, goal, route, params)
         return
     set_direction(goal, offset, corridor.remaining)
+    if agent.mode == Mode.WALKING and avoidance.table.kinds[agent.kind].model != AvoidanceModel.PEDESTRIAN:
+        aim_wide_of_corner(navmesh, offset, corridor, goal)
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
     near = corner_tolerance_of(navmesh, agent, goal, params.time)
     if corridor.link != NO_LINK:
