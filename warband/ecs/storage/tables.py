@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.storage.columns import Rows, as_slice, new_column
+from warband.ecs.storage.columns import Column, Rows, as_slice, new_column
 from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
 from warband.ecs.storage.entities import EntityAllocator, Ids
 from warband.ecs.storage.sorting import Permutation
@@ -19,6 +19,7 @@ from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, array_address
 from warband.kernel.struct_layout import StructLayout
 
+_MIN_CAPACITY = 8  # rows
 _LARGE_TABLE_ROWS = 2**14  # fewer are copied or sorted in about the time that a thread takes to start
 
 NameOf = Callable[[Layout], str]  # gives the name by which a type is ordered and hashed
@@ -62,7 +63,7 @@ class Table:
         self.counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
         self.address_and_stride: dict[int, tuple[int, int]] = {}
-        self._grow(8)
+        self._grow(_MIN_CAPACITY)
 
     def sort_key_under(self, name_of: NameOf) -> list[tuple[str, str, str]]:
         layouts = [self.layouts[each] for each in self.components]
@@ -96,12 +97,29 @@ class Table:
         for each, column in self.columns.items():
             grown = new_column(column.dtype, capacity, needed, each)
             grown[:length] = column[:length]
-            self.columns[each] = grown
-            self._addresses.by_component[each, self.number] = array_address(grown)
-            self.address_and_stride[each] = array_address(grown), grown.itemsize
-            if each == ID_COLUMN:
-                self.id_at = grown.view(np.int64).data
+            self._set_column(each, grown)
         self.counts[1] = capacity
+
+    def _set_column(self, component: int, column: Column) -> None:
+        self.columns[component] = column
+        self._addresses.by_component[component, self.number] = array_address(column)
+        self.address_and_stride[component] = array_address(column), column.itemsize
+        if component == ID_COLUMN:
+            self.id_at = column.view(np.int64).data
+
+    def take_all_rows(self, source: "Table", entities: EntityAllocator) -> None:
+        """Fill an empty table with all of another's rows, by taking its columns. New memory is slow to touch."""
+        length, capacity = source.counts
+        columns = {
+            each: source.columns[each] if each in source.columns else new_column(column.dtype, capacity, length, each)
+            for each, column in self.columns.items()
+        }
+        source.counts[0] = source.counts[1] = 0
+        source._grow(_MIN_CAPACITY)
+        for each, column in columns.items():
+            self._set_column(each, column)
+        self.counts[0], self.counts[1] = length, capacity
+        entities.tables[self.ids & INDEX_MASK] = self.number
 
     def set_length(self, length: int) -> None:
         self.reserve_rows(length - len(self))

@@ -35,6 +35,9 @@ def present_name(layout: Layout) -> str:
     return layout.name
 
 
+_MIN_ROWS_TO_TAKE = 1024  # fewer are as quick to copy
+
+
 class Storage:
     """A world's component types, entities and tables."""
 
@@ -167,7 +170,9 @@ class Storage:
         ]
         # Those that stay go first, so that no row is renumbered before it is used.
         for table, target, rows in sorted(moves, key=lambda move: move[0] is not move[1]):
-            if target is not table:
+            if len(target) == 0 and len(rows) == len(table) >= _MIN_ROWS_TO_TAKE:
+                target.take_all_rows(table, self.entities)
+            elif target is not table:
                 target.reserve_rows(len(rows))
                 self._move_rows(table, target.number, rows)
             place = as_slice(rows) if target is table else slice(len(target) - len(rows), len(target))

@@ -1,6 +1,8 @@
 """The point of a navmesh that a goal stands for, and whether an agent can get there at all."""
 
-from warband.kernel import Vec3, f32, jit
+from typing import Annotated
+
+from warband.kernel import EMPTY, Array, Vec3, f32, i32, jit, local, struct
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import to_vec3
 from warband.spatial.navigation.graph import LANDING, NO_LINK_END, START, WaypointGraph
@@ -11,6 +13,7 @@ _MIN_WALL_THICKNESS = 1e-4  # metres
 _FACE_TOLERANCE = 1e-3  # metres within which a goal is on a face
 _ABOVE = 0.05  # metres above a goal from which to look for what it rests on
 _MAX_LINKS_BACKWARDS = 256
+_MAX_POCKET_POLYGONS = 192
 _ALL_LINKS = 2**62
 _FIRST_REACH = 4.0  # metres round a goal in which to look for the nearest reachable point, before looking further
 
@@ -103,6 +106,8 @@ def _mark_regions(
 def nearest_reachable(navmesh: NavMesh, graph: WaypointGraph, marks: Search, start: NavPoint, goal: Vec3) -> NavPoint:
     """The point nearest to a goal that can be reached from `start`, at the link speed of the last `can_reach`."""
     _, tried = _mark_regions(graph, marks, graph.polygon_regions[start.polygon], -1, START, _ALL_LINKS)
+    if tried == 0 and graph.regions[graph.polygon_regions[start.polygon]].polygon_count <= _MAX_POCKET_POLYGONS:
+        return _nearest_in_pocket(navmesh, marks, start, goal)
     best = NavPoint(start.position, start.polygon)
     min_distance = (start.position - goal).length()
     reach = f32(_FIRST_REACH)
@@ -119,3 +124,30 @@ def nearest_reachable(navmesh: NavMesh, graph: WaypointGraph, marks: Search, sta
             marks.headers[0].work += WORK_PER_RAY + (tested + tried) // 4
             return best
         reach = min(2 * reach, min_distance)
+
+
+@struct
+class _Pocket:
+    polygons: Annotated[Array[i32], _MAX_POCKET_POLYGONS] = EMPTY
+
+
+@jit(inline=False)
+def _nearest_in_pocket(navmesh: NavMesh, marks: Search, start: NavPoint, goal: Vec3) -> NavPoint:
+    """The same for a small region that no link leaves. It is flooded, as a goal may be far from all of it."""
+    found = local(_Pocket()).polygons
+    found[0] = start.polygon
+    count = 1
+    best = NavPoint(start.position, start.polygon)
+    done = 0
+    while done < count:
+        polygon = navmesh.polygons[found[done]]
+        position = polygon.nearest(goal)
+        if (position - goal).length() < (best.position - goal).length():
+            best = NavPoint(position, found[done])
+        done += 1
+        for other in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
+            if other not in found[:count]:
+                found[count] = other
+                count += 1
+    marks.headers[0].work += count
+    return best

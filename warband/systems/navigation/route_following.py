@@ -48,6 +48,7 @@ from warband.systems.navigation.route_validation import (
     corner_tolerance_of,
     forget_setbacks,
     needs_validation,
+    noticed_target,
     resume_after_link,
     validate_route,
 )
@@ -174,6 +175,7 @@ def _follow_on_navmesh(
 ) -> None:
     position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
     target = navmesh_position(navmesh, params.terrain, destination_of(me, goal, route, params), agent.height)
+    target = noticed_target(target, route)
     goal.guidance = Guidance.ROUTE
     goal.guided_speed = math.inf
     if needs_validation(navmesh, position, target, goal, route, params.time):

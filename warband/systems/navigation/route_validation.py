@@ -17,6 +17,9 @@ _VALID_SECONDS = 1.5  # for which a line that was clear is taken to be so
 _VALID_SECONDS_PER_METRE = 0.1  # a long one costs more to check, and is trusted for longer
 _STALLED_VALID_SECONDS = 0.25  # the same, if it is stalled. A brain's own goal matters less, and is checked less often
 _LOOK_PAST_DISTANCE = 2.0  # metres from a corner, within which it tests for a line of sight past it
+_UNNOTICED_MOVE = 0.05  # of the way that is left past the next corner
+_SLIGHT_MOVE = 0.1  # of the distance to a goal
+_MIN_UNCHECKED_DISTANCE = 10.0  # metres
 _NEW_GOAL_DISTANCE = 4.0  # metres: a goal that has jumped further, and by over half its distance, is another goal
 
 
@@ -88,6 +91,13 @@ def is_recently_checked(goal: Goal, route: Route, time: Time) -> bool:
 
 
 @jit
+def noticed_target(target: Vec3, route: Route) -> Vec3:
+    """Where the goal counts as being. With far to go past its next corner, a small move of it is left to add up."""
+    is_small = (target - route.goal).length() <= _UNNOTICED_MOVE * route.corridor.remaining
+    return route.goal if route.phase == RoutePhase.CORRIDOR and is_small else target
+
+
+@jit
 def needs_validation(navmesh: NavMesh, position: Vec3, target: Vec3, goal: Goal, route: Route, time: Time) -> bool:
     """Whether the route must be checked against the navmesh. Most of the time it need not.
 
@@ -110,7 +120,20 @@ def validate_route(
     has_corridor = route.phase == RoutePhase.CORRIDOR or route.phase == RoutePhase.QUEUED
     is_usable = True
     if not has_corridor or target != route.goal:
-        if not route.is_blocked and _is_goal_in_sight(navmesh, route, target, goal):
+        # A goal that is far off and has barely moved is as much in sight as it was.
+        is_slight = (target - route.goal).length() <= _SLIGHT_MOVE * (target - route.here.position).length()
+        is_far = route.phase == RoutePhase.DIRECT and goal.distance > max(_MIN_UNCHECKED_DISTANCE, 2 * goal.within)
+        if (
+            is_slight
+            and is_far
+            and is_recently_checked(goal, route, time)
+            and _is_short_walk(navmesh, route.goal, target)
+        ):
+            route.min_distance += (target - route.goal).length()
+            route.goal = target
+            return True
+        is_hidden = is_slight and has_corridor and not route.corridor.is_on_last_leg()
+        if not (route.is_blocked or is_hidden) and _is_goal_in_sight(navmesh, route, target, goal):
             aim_at_goal(target, goal, route, time)
             return True
         is_usable = follow_goal(navmesh, target, route)
