@@ -28,6 +28,8 @@ Owner = TypeVar("Owner", bound="Members")
 One = TypeVar("One", bound="SingleCharacter")
 P = ParamSpec("P")
 
+_NO_GOAL = Goal()
+
 
 class Members:
     """The base of each feature's members."""
@@ -60,7 +62,7 @@ class Members:
         Those who lack them all get them at once, as each addition moves their rows.
         """
         world = self._context.world
-        components = Goal(), *more
+        components = _NO_GOAL, *more
         lacking = [~world.has(ids, type(each)) for each in components]
         lacks_all = np.all(lacking, axis=0)
         if lacks_all.any():

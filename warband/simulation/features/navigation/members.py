@@ -21,6 +21,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_LINK, NavMesh
 
 Corners = NDArray[np.float64]
 
+_NO_ROUTE = Route()
 _WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH)
 _PAST_LINK_START = (RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
 
@@ -40,7 +41,7 @@ class NavigationMembers(AvoidanceMembers):
             world = self._context.world
             kinds = np.flatnonzero(np.bincount(world.read(ids, Body)["kind"])).tolist()
             ensure_navmeshes(self._context, {*kinds, *self._carrier_kinds(ids)})
-            more = (*more, Route())
+            more = (*more, _NO_ROUTE)
         super()._prepare_for_goals(ids, *more)
 
     def _prepare_for_mode(self, mode: Mode) -> None:

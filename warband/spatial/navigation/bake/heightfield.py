@@ -6,9 +6,10 @@ into one span, and the agent rests on top of each span. The tops come from the s
 
 import math
 
-from warband.kernel import Mut, Point, Span, Vec3d, copy, f32, f64, jit
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.sphere_drop import NO_REST, SphereRest, drop_sphere
+from warband.spatial.navigation.bake.narrow_passages import MAX_WALL_NORMAL_Z, open_narrow_passages
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
 from warband.spatial.navigation.bake.steps import STEP_TOLERANCE, is_walkable
 from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
@@ -23,10 +24,7 @@ _VERTICAL_NORMAL_Z = 1e-6
 def rasterise_tile(
     heightfield: Mut[Heightfield], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tile: BakeTile
 ) -> None:
-    heightfield.spans.clear()
-    heightfield.lowest.set_length(PADDED_CELLS * PADDED_CELLS)
-    for column in range(PADDED_CELLS * PADDED_CELLS):
-        heightfield.lowest[column] = NO_SPAN
+    heightfield.clear()
     first = grid.cell_centre(tile.x - 1, tile.y - 1)
     radius = grid.radius
     far = (PADDED_CELLS - 1) * grid.cell
@@ -52,6 +50,7 @@ def rasterise_tile(
     if len(grid.water.rows) > 0:
         add_water(heightfield, grid, agent, first)
     _erode_ledges(heightfield, 0.5 * agent.height)
+    open_narrow_passages(heightfield, grid, agent, first)
 
 
 @jit
@@ -71,6 +70,7 @@ def _fill_level_floor(
         west, east = _x_range(a, b, c, row * cell, row * cell)
         for at in range(max(math.ceil(west / cell), 0), min(math.floor(east / cell) + 1, PADDED_CELLS)):
             _add_span(heightfield, row * PADDED_CELLS + at, span)
+            heightfield.add_floor(row * PADDED_CELLS + at, span)
 
 
 @jit
@@ -109,6 +109,10 @@ def _rasterise_triangle(
                     else _obstacle_span(triangle, rest, agent, line)
                 )
                 _add_span(heightfield, row * PADDED_CELLS + at, span)
+                if is_floor and rest.on_face:
+                    heightfield.add_floor(row * PADDED_CELLS + at, span)
+                elif abs(triangle.normal.z) < MAX_WALL_NORMAL_Z:
+                    heightfield.add_wall(row * PADDED_CELLS + at, span, Vec3(rest.contact.x, rest.contact.y, 0))
 
 
 @jit

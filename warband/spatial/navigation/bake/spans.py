@@ -1,6 +1,6 @@
 """The heightfield of one tile: for each cell, the ranges of height that are blocked for the agent's foot."""
 
-from warband.kernel import EMPTY, Buffer, f32, i32, struct
+from warband.kernel import EMPTY, Buffer, Mut, Vec3, f32, i32, jit, struct
 from warband.spatial.navigation.navmesh import FAR
 from warband.spatial.navigation.squares import TILE_CELLS
 
@@ -28,8 +28,63 @@ class HeightSpan:
 
 
 @struct
+class FloorSample:
+    """A floor straight below a column's centre, before its span was merged with others."""
+
+    height: f32  # of the foot
+    slope_x: f32
+    slope_y: f32
+    next_row: i32  # in its column
+
+
+@struct
+class WallSample:
+    """A wall within the agent's radius of a column's centre, likewise."""
+
+    low: f32  # as those of a span
+    top: f32
+    offset: Vec3  # to it, horizontally
+    next_row: i32
+
+
+@struct
+class NarrowCell:
+    column: i32
+    floor: i32  # its `FloorSample`
+    height: f32
+    shift: Vec3  # from its centre to where the agent fits
+    is_joined: bool = False
+
+
+@struct
 class Heightfield:
     """For each column of a tile, a linked list of spans in order of height."""
 
     lowest: Buffer[i32] = EMPTY  # the lowest span of each column, row after row
     spans: Buffer[HeightSpan] = EMPTY
+    first_floors: Buffer[i32] = EMPTY  # by column, as `lowest` is. These are for `narrow_passages`
+    floors: Buffer[FloorSample] = EMPTY
+    first_walls: Buffer[i32] = EMPTY
+    walls: Buffer[WallSample] = EMPTY
+    narrow: Buffer[NarrowCell] = EMPTY
+
+    @jit
+    def clear(self: Mut["Heightfield"]) -> None:
+        self.spans.clear()
+        self.floors.clear()
+        self.walls.clear()
+        self.lowest.set_length(PADDED_CELLS * PADDED_CELLS)
+        self.first_floors.set_length(PADDED_CELLS * PADDED_CELLS)
+        self.first_walls.set_length(PADDED_CELLS * PADDED_CELLS)
+        for column in range(PADDED_CELLS * PADDED_CELLS):
+            self.lowest[column] = self.first_floors[column] = self.first_walls[column] = NO_SPAN
+
+    @jit
+    def add_floor(self: Mut["Heightfield"], column: int, span: HeightSpan) -> None:
+        self.floors.append(FloorSample(span.top, span.slope_x, span.slope_y, self.first_floors[column]))
+        self.first_floors[column] = len(self.floors) - 1
+
+    @jit
+    def add_wall(self: Mut["Heightfield"], column: int, span: HeightSpan, offset: Vec3) -> None:
+        self.walls.append(WallSample(span.low, span.top, offset, self.first_walls[column]))
+        self.first_walls[column] = len(self.walls) - 1

@@ -19,7 +19,7 @@ from warband.spatial.range_allocator import RangeAllocator
 NO_SECTOR = -1
 NO_REGION = -1
 
-_INFLUENCE_CELLS = 2.5  # past the agent's radius: the furthest that an obstacle changes the bake of a cell
+_INFLUENCE_CELLS = 3.5  # past the agent's radius: the furthest that an obstacle changes the bake of a cell
 
 
 @struct
