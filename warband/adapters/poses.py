@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.adapters.id_lookup import find_rows
 from warband.components.body import Transform
 from warband.ecs import World, dtype_of
-from warband.ecs.storage.directory import INDEX_MASK
 
 
 class Poses(NamedTuple):
@@ -38,16 +38,9 @@ def interpolate_poses(before: Poses, now: Poses, blend: float, teleported: NDArr
     if len(before.ids) == 0:
         return now
     if not np.array_equal(before.ids, now.ids):
-        rows = _rows_by_slot(before.ids).take(now.ids & INDEX_MASK, mode="clip")
+        rows, _ = find_rows(now.ids, before.ids)
         before = Poses(before.ids[rows], before.positions[rows], before.yaws[rows])
     lag = (1 - blend) * ((before.ids == now.ids) & ~np.isin(now.ids, teleported))
     turn = (now.yaws - before.yaws + math.pi) % math.tau - math.pi
     positions = now.positions - (now.positions - before.positions) * lag[:, None]
     return Poses(now.ids, positions, (now.yaws - turn * lag).astype(np.float32))
-
-
-def _rows_by_slot(ids: NDArray[np.int64]) -> NDArray[np.intp]:
-    slots = ids & INDEX_MASK
-    rows = np.zeros(slots.max() + 1, np.intp)
-    rows[slots] = np.arange(len(ids))
-    return rows

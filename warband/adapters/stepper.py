@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from warband.adapters.id_lookup import find_rows
 from warband.adapters.poses import Poses, all_poses, interpolate_poses, poses_of
+from warband.components.body import Transform
 from warband.components.movement import Placed
 from warband.ecs import Schedule, World
-from warband.ecs.storage.entities import as_ids
+from warband.ecs.storage.entities import Ids, as_ids
 from warband.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -117,6 +119,15 @@ class Stepper:
         on_latest_tick = self.world.event_count(Placed) - self._placed_before
         teleported = placed[max(len(placed) - on_latest_tick, 0) :]
         return interpolate_poses(previous, now, self.blend, teleported)
+
+    def _displace(self, ids: Ids, field: str, values: NDArray[np.floating]) -> None:
+        """Write a field of `Transform`. The previous pose moves as far, so that the change is drawn at once."""
+        before = self.world.read(ids, Transform)[field]
+        self.world.write(ids, Transform, **{field: values})
+        if previous := self._previous_poses:
+            rows, found = find_rows(ids, previous.ids)
+            column = previous.positions if field == "position" else previous.yaws
+            column[rows[found]] += (values - before)[found]
 
     def _store_previous_poses(self) -> Poses:
         self._previous_poses = all_poses(self.world)

@@ -1,0 +1,122 @@
+"""A processor's part in one esper world: the host objects that it mirrors, and what it has yet to tell the host."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import esper
+import numpy as np
+
+from warband.adapters.esper.adoption import Adoption, components_by_class
+from warband.adapters.esper.hooks import Journal, all_entities
+from warband.adapters.esper.links import SceneLinks
+from warband.adapters.esper.optional import OptionalComponent, optional_classes
+from warband.adapters.esper.rows import Rows
+from warband.adapters.mirror import Mirror
+from warband.adapters.mirror.copier import Copier
+from warband.adapters.stepper import Stepper
+
+CreateEntity: TypeAlias = Callable[[int], int | None]  # for a Warband id, if it is to have one
+
+
+class Binding:
+    """A processor's mirrors, bound to the entities of the current esper world."""
+
+    def __init__(
+        self,
+        stepper: Stepper,
+        scene: SceneLinks,
+        mirrors: Sequence[Mirror],
+        adopt: Sequence[object],
+        adoption: Adoption | None,
+    ) -> None:
+        self.scene = scene
+        self.pending_events: deque[tuple[str, object]] = deque()
+        self.pending_spawns: deque[int] = deque()
+        self._stepper = stepper
+        self._adoption = adoption
+        self._tables = {each.host: Rows() for each in mirrors}  # by host class: the linked entities that have it
+        self._copiers = [Copier(each, scene) for each in mirrors]
+        templates = components_by_class(adopt)
+        self._optional = [OptionalComponent(cls, mirrors, templates.get(cls)) for cls in optional_classes(mirrors)]
+        self._changes_for_tables = Journal([*self._tables, *scene.classes])
+        self._changes_for_adoption = Journal([*self._tables, *scene.classes] if adoption else [])
+
+    def copy_in(self) -> None:
+        """Bring Warband's side up to date: its entities, their optional components, and then their values."""
+        if self._adoption:
+            self._adoption.update(self.scene, self._changes_for_adoption.take()[0])
+        self._refresh_tables()
+        for optional in self._optional:
+            optional.follow_host(self._stepper.world, self.scene.rows, self._tables)
+        for copier in self._copiers:
+            table = self._tables[copier.host]
+            copier.copy_in(self._stepper, table.ids, table.objects)
+
+    def copy_out(self) -> None:
+        self._refresh_tables()
+        for optional in self._optional:
+            if optional.is_two_way:
+                optional.follow_warband(self._stepper.world, self.scene.rows, self._tables)
+                self._refresh_tables()
+        for copier in self._copiers:
+            table = self._tables[copier.host]
+            copier.copy_out(self._stepper, table.ids, table.objects)
+
+    def create_spawned(self, create: CreateEntity) -> None:
+        """Make esper entities for those that systems have spawned. If `create` raises, the rest wait a frame."""
+        world = self._stepper.world
+        created = []
+        try:
+            while self.pending_spawns:
+                warband_id = self.pending_spawns.popleft()
+                if world.is_alive(warband_id) and (entity := create(warband_id)):
+                    created.append((entity, warband_id))
+                    if self._adoption:
+                        self._adoption.claim_spawned(entity, warband_id)
+                    for optional in self._optional:
+                        optional.start_spawned(world, entity, warband_id)
+        finally:
+            self._copy_spawned(created)
+
+    def dispatch(self) -> None:
+        """Dispatch the queued events. If a handler raises or switches worlds, the rest wait for the next frame."""
+        while self.pending_events and self._is_current():
+            esper.dispatch_event(*self.pending_events.popleft())
+
+    def delete_despawned(self) -> None:
+        """Delete each esper entity whose Warband entities are all gone: at once, lest a later processor meet it."""
+        if not self._is_current():
+            return
+        for entity in self.scene.despawned():
+            if self._is_due(entity):
+                esper.dispatch_event("warband.despawned", entity)
+            if self._is_due(entity):
+                esper.delete_entity(entity, immediate=True)
+
+    def _is_current(self) -> bool:
+        return esper.current_world == self.scene.name and not self.scene.is_closed
+
+    def _is_due(self, entity: int) -> bool:
+        """Whether it is still to be deleted. A handler may have done that, or reused its number."""
+        return self._is_current() and esper.entity_exists(entity) and self.scene.is_despawned(entity)
+
+    def _copy_spawned(self, created: Iterable[tuple[int, int]]) -> None:
+        database = all_entities()
+        for copier in self._copiers:
+            if rows := [(entity, each) for entity, each in created if copier.host in database.get(entity, ())]:
+                ids = np.array([each for _, each in rows], np.int64)
+                copier.copy_spawned(self._stepper.world, ids, [database[entity][copier.host] for entity, _ in rows])
+
+    def _refresh_tables(self) -> None:
+        entities, is_everything = self._changes_for_tables.take()
+        if is_everything:
+            self._tables = {host: Rows() for host in self._tables}
+        database = all_entities()
+        for entity in entities:
+            warband_id = self.scene.rows.id_of(entity)
+            for host, table in self._tables.items():
+                if warband_id is not None and host in database[entity]:
+                    table.put(entity, warband_id, database[entity][host])
+                else:
+                    table.discard(entity)

@@ -1,0 +1,53 @@
+"""A table of esper entities, kept as the lists and arrays that mirrors copy between."""
+
+from array import array
+
+import numpy as np
+
+from warband.ecs.storage.entities import Ids
+
+
+class Rows:
+    """Esper entities, each with a Warband id and a host object. A change costs the same whatever their number."""
+
+    def __init__(self) -> None:
+        self.entities: list[int] = []
+        self.objects: list[object] = []
+        self._ids = array("q")
+        self._id_array: Ids | None = None
+        self._row_of: dict[int, int] = {}
+
+    @property
+    def ids(self) -> Ids:
+        """The same array until one of them changes. It is never written."""
+        if self._id_array is None:
+            self._id_array = np.array(self._ids, np.int64)
+        return self._id_array
+
+    def id_of(self, entity: int) -> int | None:
+        row = self._row_of.get(entity)
+        return None if row is None else self._ids[row]
+
+    def put(self, entity: int, warband_id: int, host_object: object = None) -> None:
+        row = self._row_of.setdefault(entity, len(self.entities))
+        if row == len(self.entities):
+            self.entities.append(entity)
+            self.objects.append(host_object)
+            self._ids.append(warband_id)
+            self._id_array = None
+            return
+        self.objects[row] = host_object
+        if self._ids[row] != warband_id:
+            self._ids[row] = warband_id
+            self._id_array = None
+
+    def discard(self, entity: int) -> None:
+        """The last row takes its place."""
+        row = self._row_of.pop(entity, None)
+        if row is None:
+            return
+        last = self.entities.pop(), self.objects.pop(), self._ids.pop()
+        self._id_array = None
+        if row < len(self.entities):
+            self.entities[row], self.objects[row], self._ids[row] = last
+            self._row_of[last[0]] = row

@@ -1,0 +1,107 @@
+"""Reading and writing one attribute of many host objects. These loops are nearly all that mirroring costs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from warband.errors import UsageError
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+class Attribute:
+    """An attribute of a host class. Its name may be dotted."""
+
+    def __init__(self, host: type, name: str) -> None:
+        self.host = host
+        self.name = name
+        self.label = f"{host.__name__}.{name}"
+        steps = name.split(".")
+        self._getters = [_for_attribute(_get_each, step) for step in steps]
+        self._setter = _for_attribute(_set_each, steps[-1])
+
+    def get(self, objects: Sequence[object]) -> Sequence[Any]:
+        return self._follow(self._getters, objects)
+
+    def set(self, objects: Sequence[object], values: Iterable[object]) -> None:
+        owners = self._follow(self._getters[:-1], objects)
+        try:
+            self._setter(owners, values)
+        except AttributeError as error:
+            raise UsageError(f"{self.label} cannot be written: {error}. Give its mirror direction='in'.") from None
+
+    def get_items(self, objects: Sequence[object], length: int) -> list[object]:
+        """The items of each object's vector, one vector after another."""
+        vectors = self.get(objects)
+        self._check_lengths(vectors, length)
+        return list(chain.from_iterable(vectors))
+
+    def set_items(self, objects: Sequence[object], columns: list[list[float]]) -> None:
+        """Write vectors, given by axis. One that can change is changed in place; any other is replaced by its like."""
+        vectors = self.get(objects)
+        kinds = set(map(type, vectors))
+        if len(kinds) > 1:
+            for kind in kinds:
+                rows = [row for row, vector in enumerate(vectors) if type(vector) is kind]
+                self.set_items([objects[row] for row in rows], [[each[row] for row in rows] for each in columns])
+            return
+        [kind] = kinds
+        if vectors[0] is not None:
+            self._check_lengths(vectors, len(columns))
+        if kind is tuple or vectors[0] is None:
+            self.set(objects, zip(*columns, strict=True))
+        elif not hasattr(kind, "__setitem__"):
+            self.set(objects, map(kind, *columns))
+        else:
+            for axis, column in enumerate(columns):
+                for vector, value in zip(vectors, column, strict=True):
+                    vector[axis] = value
+            if self.get(objects[:1])[0] is not vectors[0]:  # a property that gives copies
+                self.set(objects, vectors)
+
+    def _check_lengths(self, vectors: Sequence[Any], length: int) -> None:
+        try:
+            if set(map(len, vectors)) == {length}:
+                return
+        except TypeError:
+            pass
+        wrong = next(each for each in vectors if length_of(each) != length)
+        raise UsageError(f"A {self.label} is {wrong!r:.60}. Give each of them {length} numbers.")
+
+    def _follow(
+        self, getters: list[Callable[[Sequence[Any]], Sequence[Any]]], objects: Sequence[object]
+    ) -> Sequence[Any]:
+        try:
+            for getter in getters:
+                objects = getter(objects)
+        except AttributeError as error:
+            raise UsageError(f"{self.label} cannot be mirrored: {error}. Correct the name.") from None
+        return objects
+
+
+def length_of(value: Any) -> int | None:
+    """The length of a vector; None for anything else."""
+    try:
+        return len(value)
+    except TypeError:
+        return None
+
+
+def _get_each(objects: Sequence[Any]) -> Sequence[Any]:
+    values = []
+    for each in objects:
+        values.append(each.ATTRIBUTE)
+    return values
+
+
+def _set_each(objects: Sequence[Any], values: Iterable[object]) -> None:
+    for each, value in zip(objects, values, strict=True):
+        each.ATTRIBUTE = value
+
+
+def _for_attribute(template: Function, name: str) -> Function:
+    """A copy of a function with `name` for `ATTRIBUTE`. CPython specialises that, and not `getattr` or `setattr`."""
+    code = template.__code__
+    names = tuple(name if each == "ATTRIBUTE" else each for each in code.co_names)
+    return cast(Function, FunctionType(code.replace(co_names=names), globals()))
