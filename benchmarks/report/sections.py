@@ -7,6 +7,7 @@ from functools import partial
 from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
 from benchmarks.report.headlines import headlines
+from benchmarks.report.mirroring import mirroring
 from benchmarks.report.navigation import PATH_WORKLOADS, navigation
 from benchmarks.report.results import NO_ENTRY, Results, text_or_reason
 from benchmarks.report.text import duration, number, table
@@ -23,6 +24,7 @@ def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
     yield from ["## Gameplay beside its peers", gameplay(results), charts.get("gameplay", "")]
     yield from ["## Navigation", *navigation(results)]
     yield from ["## The engine beside its peers", *engine(results), charts.get("engine", "")]
+    yield from ["## Inside an esper game", *mirroring(results)]
     yield from ["## Features and the network", features(results)]
     yield from ["## Compiling", *compiling(results)]
     yield from entrants(results)

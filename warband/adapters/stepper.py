@@ -120,14 +120,15 @@ class Stepper:
         teleported = placed[max(len(placed) - on_latest_tick, 0) :]
         return interpolate_poses(previous, now, self.blend, teleported)
 
-    def _displace(self, ids: Ids, field: str, values: NDArray[np.floating]) -> None:
-        """Write a field of `Transform`. The previous pose moves as far, so that the change is drawn at once."""
-        before = self.world.read(ids, Transform)[field]
-        self.world.write(ids, Transform, **{field: values})
+    def _displace(self, ids: Ids, fields: Mapping[str, NDArray[np.floating]]) -> None:
+        """Write fields of `Transform`. The previous pose moves as far, so that the change is drawn at once."""
+        before = poses_of(self.world, ids)
+        self.world.write(ids, Transform, **fields)
         if previous := self._previous_poses:
+            after = poses_of(self.world, ids)
             rows, found = find_rows(ids, previous.ids)
-            column = previous.positions if field == "position" else previous.yaws
-            column[rows[found]] += (values - before)[found]
+            previous.positions[rows[found]] += (after.positions - before.positions)[found]
+            previous.yaws[rows[found]] += (after.yaws - before.yaws)[found]
 
     def _store_previous_poses(self) -> Poses:
         self._previous_poses = all_poses(self.world)

@@ -7,6 +7,7 @@ import numpy as np
 
 from warband.adapters.esper.hooks import Components, all_entities
 from warband.adapters.esper.links import Links, SceneLinks
+from warband.adapters.esper.rows import Pairs
 from warband.adapters.mirror import Mirror
 from warband.ecs.declarations import require_instance_layout
 from warband.errors import UsageError
@@ -56,9 +57,15 @@ class Adoption:
                 scene.link(entity, warband_id)
                 claims[warband_id] = {me: self._needed}
 
-    def claim_spawned(self, entity: int, warband_id: int) -> None:
+    def serves(self, warband_id: int) -> bool:
+        """False for an entity that only other processors want."""
+        claimants = self._links.claims.get(warband_id)
+        return claimants is None or ref(self) in claimants or not self._adopts
+
+    def claim_spawned(self, spawned: Pairs) -> None:
         """One that a system spawned gets nothing of `adopt`, and needs only the host classes that it started with."""
-        self._links.claims[warband_id] = {ref(self): self._required.intersection(all_entities()[entity])}
+        for entity, warband_id in spawned:
+            self._links.claims[warband_id] = {ref(self): self._required.intersection(all_entities()[entity])}
 
     def _wants(self, components: Components) -> bool:
         return self._adopts and self._required <= components.keys() and not self._hosts.isdisjoint(components)

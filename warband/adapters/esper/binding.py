@@ -1,17 +1,16 @@
 """A processor's part in one esper world: the host objects that it mirrors, and what it has yet to tell the host."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import esper
-import numpy as np
 
 from warband.adapters.esper.adoption import Adoption, components_by_class
 from warband.adapters.esper.hooks import Journal, all_entities
 from warband.adapters.esper.links import SceneLinks
 from warband.adapters.esper.optional import OptionalComponent, optional_classes
-from warband.adapters.esper.rows import Rows
+from warband.adapters.esper.rows import Pairs, Rows, with_host
 from warband.adapters.mirror import Mirror
 from warband.adapters.mirror.copier import Copier
 from warband.adapters.stepper import Stepper
@@ -35,20 +34,26 @@ class Binding:
         self.pending_spawns: deque[int] = deque()
         self._stepper = stepper
         self._adoption = adoption
-        self._tables = {each.host: Rows() for each in mirrors}  # by host class: the linked entities that have it
+        self._served = Rows()  # the linked entities that are this processor's
+        self._tables = {each.host: Rows() for each in mirrors}  # by host class: those of them that have it
         self._copiers = [Copier(each, scene) for each in mirrors]
         templates = components_by_class(adopt)
-        self._optional = [OptionalComponent(cls, mirrors, templates.get(cls)) for cls in optional_classes(mirrors)]
+        self._optional = [
+            OptionalComponent(cls, mirrors, self._copiers, templates.get(cls)) for cls in optional_classes(mirrors)
+        ]
         self._changes_for_tables = Journal([*self._tables, *scene.classes])
         self._changes_for_adoption = Journal([*self._tables, *scene.classes] if adoption else [])
 
     def copy_in(self) -> None:
         """Bring Warband's side up to date: its entities, their optional components, and then their values."""
+        entities, _ = self._changes_for_adoption.take()
         if self._adoption:
-            self._adoption.update(self.scene, self._changes_for_adoption.take()[0])
+            self._adoption.update(self.scene, entities)
+            for entity in entities:
+                self._changes_for_tables.changed(entity)
         self._refresh_tables()
         for optional in self._optional:
-            optional.follow_host(self._stepper.world, self.scene.rows, self._tables)
+            optional.follow_host(self._stepper.world, self._served, self._tables)
         for copier in self._copiers:
             table = self._tables[copier.host]
             copier.copy_in(self._stepper, table.ids, table.objects)
@@ -57,7 +62,7 @@ class Binding:
         self._refresh_tables()
         for optional in self._optional:
             if optional.is_two_way:
-                optional.follow_warband(self._stepper.world, self.scene.rows, self._tables)
+                optional.follow_warband(self._stepper.world, self._served, self._tables)
                 self._refresh_tables()
         for copier in self._copiers:
             table = self._tables[copier.host]
@@ -72,12 +77,12 @@ class Binding:
                 warband_id = self.pending_spawns.popleft()
                 if world.is_alive(warband_id) and (entity := create(warband_id)):
                     created.append((entity, warband_id))
-                    if self._adoption:
-                        self._adoption.claim_spawned(entity, warband_id)
-                    for optional in self._optional:
-                        optional.start_spawned(world, entity, warband_id)
-        finally:
-            self._copy_spawned(created)
+        finally:  # `create` may also have deleted some that it made earlier
+            created = [
+                pair for pair in created if self.scene.rows.id_of(pair[0]) == pair[1] and world.is_alive(pair[1])
+            ]
+            if created:
+                self._start_spawned(created)
 
     def dispatch(self) -> None:
         """Dispatch the queued events. If a handler raises or switches worlds, the rest wait for the next frame."""
@@ -101,22 +106,29 @@ class Binding:
         """Whether it is still to be deleted. A handler may have done that, or reused its number."""
         return self._is_current() and esper.entity_exists(entity) and self.scene.is_despawned(entity)
 
-    def _copy_spawned(self, created: Iterable[tuple[int, int]]) -> None:
-        database = all_entities()
+    def _start_spawned(self, spawned: Pairs) -> None:
+        if self._adoption:
+            self._adoption.claim_spawned(spawned)
         for copier in self._copiers:
-            if rows := [(entity, each) for entity, each in created if copier.host in database.get(entity, ())]:
-                ids = np.array([each for _, each in rows], np.int64)
-                copier.copy_spawned(self._stepper.world, ids, [database[entity][copier.host] for entity, _ in rows])
+            copier.start_host(self._stepper.world, *with_host(spawned, copier.host), skip_defaults=True)
+        for optional in self._optional:
+            optional.start_spawned(self._stepper, spawned)
 
     def _refresh_tables(self) -> None:
         entities, is_everything = self._changes_for_tables.take()
         if is_everything:
+            self._served = Rows()
             self._tables = {host: Rows() for host in self._tables}
         database = all_entities()
         for entity in entities:
             warband_id = self.scene.rows.id_of(entity)
+            if warband_id is None or (self._adoption and not self._adoption.serves(warband_id)):
+                for table in (self._served, *self._tables.values()):
+                    table.discard(entity)
+                continue
+            self._served.put(entity, warband_id)
             for host, table in self._tables.items():
-                if warband_id is not None and host in database[entity]:
+                if host in database[entity]:
                     table.put(entity, warband_id, database[entity][host])
                 else:
                     table.discard(entity)

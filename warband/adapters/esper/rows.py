@@ -1,10 +1,14 @@
 """A table of esper entities, kept as the lists and arrays that mirrors copy between."""
 
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 
+from warband.adapters.esper.hooks import all_entities
 from warband.ecs.storage.entities import Ids
+
+Pairs = Sequence[tuple[int, int]]  # esper entities, each with its Warband id
 
 
 class Rows:
@@ -51,3 +55,10 @@ class Rows:
         if row < len(self.entities):
             self.entities[row], self.objects[row], self._ids[row] = last
             self._row_of[last[0]] = row
+
+
+def with_host(pairs: Pairs, host: type) -> tuple[Ids, list[object]]:
+    """The ids and the host objects of those that have a host class."""
+    database = all_entities()
+    found = [(warband_id, database[entity][host]) for entity, warband_id in pairs if host in database.get(entity, ())]
+    return np.array([warband_id for warband_id, _ in found], np.int64), [each for _, each in found]

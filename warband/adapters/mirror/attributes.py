@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, TypeVar, cast
 
 from warband.errors import UsageError
@@ -37,7 +37,7 @@ class Attribute:
         self._check_lengths(vectors, length)
         return list(chain.from_iterable(vectors))
 
-    def set_items(self, objects: Sequence[object], columns: list[list[float]]) -> None:
+    def set_items(self, objects: Sequence[object], columns: Sequence[Sequence[float]]) -> None:
         """Write vectors, given by axis. One that can change is changed in place; any other is replaced by its like."""
         vectors = self.get(objects)
         kinds = set(map(type, vectors))
@@ -89,10 +89,7 @@ def length_of(value: Any) -> int | None:
 
 
 def _get_each(objects: Sequence[Any]) -> Sequence[Any]:
-    values = []
-    for each in objects:
-        values.append(each.ATTRIBUTE)
-    return values
+    return [each.ATTRIBUTE for each in objects]
 
 
 def _set_each(objects: Sequence[Any], values: Iterable[object]) -> None:
@@ -102,6 +99,10 @@ def _set_each(objects: Sequence[Any], values: Iterable[object]) -> None:
 
 def _for_attribute(template: Function, name: str) -> Function:
     """A copy of a function with `name` for `ATTRIBUTE`. CPython specialises that, and not `getattr` or `setattr`."""
-    code = template.__code__
+    return cast(Function, FunctionType(_renamed(template.__code__, name), globals()))
+
+
+def _renamed(code: CodeType, name: str) -> CodeType:
     names = tuple(name if each == "ATTRIBUTE" else each for each in code.co_names)
-    return cast(Function, FunctionType(code.replace(co_names=names), globals()))
+    constants = tuple(_renamed(each, name) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_names=names, co_consts=constants)

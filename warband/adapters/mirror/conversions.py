@@ -96,7 +96,8 @@ class Numbers(Conversion):
         return values if self._is_identity else values * self.scale + self._offset
 
     def write(self, objects: Sequence[object], values: Columns) -> None:
-        columns = self.to_host(values).tolist()
+        # A memoryview makes each number as it is stored, in the memory of one that was just replaced.
+        columns = [column.data for column in self.to_host(values).copy()]
         if self._is_whole:
             self._attributes[0].set_items(objects, columns)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import MISSING, dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,7 @@ class Copier:
 
     def __init__(self, mirror: "Mirror", translation: IdTranslation | None = None) -> None:
         self.host = mirror.host
-        self._component = mirror.component
+        self.component = mirror.component
         self._direction = mirror.direction
         self._field_map = mirror._field_map
         self._has_fields = bool(mirror.field)
@@ -61,13 +61,13 @@ class Copier:
         if self._direction == "out" or not self._has_fields:
             return
         ids, objects = self._select(stepper.world, ids, objects)
-        for conversion in self._conversions if objects else ():
-            host_values = conversion.read(objects)
-            if baseline := self._baselines.get(conversion):
-                baseline.follow(ids)
-                self._store_changes(stepper, conversion, baseline, host_values)
-            else:
-                self._store(stepper, conversion, ids, conversion.to_field(host_values))
+        if not objects:
+            return
+        if not self._baselines:
+            self._store_all(stepper, ids, objects)
+        for conversion, baseline in self._baselines.items():
+            baseline.follow(ids)
+            self._store_changes(stepper, conversion, baseline, conversion.read(objects))
 
     def copy_out(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         if self._direction == "in" or not self._has_fields:
@@ -76,8 +76,9 @@ class Copier:
         if not objects:
             self._baselines.clear()
             return
-        records = stepper.world.read(ids, self._component)
-        poses = stepper.poses(ids) if self._component is Transform else None
+        records = stepper.world.read(ids, self.component)
+        poses = stepper.poses(ids) if self.component is Transform else None
+        baselines = {}
         for conversion in self._conversions:
             name = conversion.field.name
             stored = shown = conversion.columns_of(records[name])
@@ -85,33 +86,43 @@ class Copier:
                 shown = conversion.columns_of(poses.positions if name == "position" else poses.yaws)
             conversion.write(objects, shown)
             if self._direction == "both":
-                self._baselines[conversion] = _Baseline(ids, stored, shown, conversion.read(objects))
+                baselines[conversion] = _Baseline(ids, stored, shown, conversion.read(objects))
+        self._baselines = baselines
 
-    def copy_spawned(self, world: World, ids: Ids, objects: Sequence[object]) -> None:
-        """Give new host objects the fields that a system set, if no `copy_out` will, lest `copy_in` wipe them."""
-        if self._direction != "in" or not self._has_fields:
+    def start_component(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
+        """Give new components their host's values, before a `copy_out` can wipe those."""
+        ids, objects = self._select(stepper.world, ids, objects)
+        if objects and self._has_fields and self._direction != "out":
+            self._store_all(stepper, ids, objects)
+
+    def start_host(self, world: World, ids: Ids, objects: Sequence[object], *, skip_defaults: bool) -> None:
+        """Give new host objects their component's values, before a `copy_in` can wipe those."""
+        if self._direction != "in" or not self._has_fields:  # the frame's `copy_out` does it
             return
         ids, objects = self._select(world, ids, objects)
-        records = world.read(ids, self._component)
+        records = world.read(ids, self.component)
         for conversion in self._conversions:
             name, layout, _, default = conversion.field
             values = conversion.columns_of(records[name])
-            is_set = np.ones(len(ids), bool)
-            if default is not MISSING:
-                is_set = (values != conversion.columns_of(np.frombuffer(layout.pack(default), layout.dtype))).any(0)
-            if is_set.any():
+            is_due = np.ones(len(ids), bool)
+            if skip_defaults and default is not MISSING:
+                is_due = (values != conversion.columns_of(np.frombuffer(layout.pack(default), layout.dtype))).any(0)
+            if is_due.any():
                 with suppress(UsageError):  # an attribute that is only copied in may be read-only
-                    conversion.write(list(compress(objects, is_set)), values[:, is_set])
+                    conversion.write(list(compress(objects, is_due)), values[:, is_due])
 
     def _select(self, world: World, ids: Ids, objects: Sequence[object]) -> tuple[Ids, Sequence[object]]:
         """Those that have the component. The first that is seen settles the conversions."""
-        has = world.has(ids, self._component)
+        has = world.has(ids, self.component)
         if not has.all():
             ids = ids[has]
             objects = list(compress(objects, has.tolist()))
-        if objects and not self._conversions:
+        if objects and self._has_fields and not self._conversions:
             self._conversions = self._field_map.conversions(objects[0], self._translation, self._direction == "both")
         return ids, objects
+
+    def _store_all(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
+        self._store(stepper, ids, {each: each.to_field(each.read(objects)) for each in self._conversions})
 
     def _store_changes(self, stepper: Stepper, conversion: Conversion, baseline: _Baseline, host: Columns) -> None:
         changed = host != baseline.host
@@ -124,12 +135,12 @@ class Copier:
             return
         ids = baseline.ids[rows]
         changed = changed.take(rows, axis=1)
-        current = conversion.columns_of(stepper.world.read(ids, self._component)[conversion.field.name])
+        current = conversion.columns_of(stepper.world.read(ids, self.component)[conversion.field.name])
         wanted = values = conversion.to_field(np.where(changed, host.take(rows, axis=1), 0))
         if isinstance(conversion, Numbers) and conversion.is_float:
             values = wanted + self._unseen(conversion, baseline, rows, host, current)
         values = np.where(changed, values, current.astype(values.dtype))
-        self._store(stepper, conversion, ids, values)
+        self._store(stepper, ids, {conversion: values})
         baseline.shown[:, rows] = np.where(changed, wanted, baseline.shown[:, rows])
         baseline.stored[:, rows] = values
         baseline.host = host
@@ -146,25 +157,27 @@ class Copier:
             change = after - before
             rounding = numbers.to_host(shown) - before
             unseen = np.where((abs(rounding) < 1) & (abs(change) <= _LARGEST_NUDGE), rounding / numbers.scale, 0)
-        if self._component is Transform:
+        if self.component is Transform:
             moved = current - stored  # since the frame: by a teleport, say, which the host may have repeated
             is_relative = (moved == 0) | (abs(change / numbers.scale) < abs(moved) / 2)
             unseen = np.where(is_relative, unseen + (current - shown), 0)
         return unseen if baseline.is_new is None else np.where(baseline.is_new[rows], 0, unseen)
 
-    def _store(self, stepper: Stepper, conversion: Conversion, ids: Ids, values: Columns) -> None:
-        world = stepper.world
+    def _store(self, stepper: Stepper, ids: Ids, values: dict[Conversion, Columns]) -> None:
+        fields = {each.field.name: self._items(stepper.world, ids, each, columns) for each, columns in values.items()}
+        if self.component is Transform:
+            stepper._displace(ids, fields)
+        else:
+            stepper.world.write(ids, self.component, **fields)
+
+    def _items(self, world: World, ids: Ids, conversion: Conversion, values: Columns) -> NDArray[Any]:
+        """A field's whole value for each entity. Axes that are not mirrored stay as they are."""
         name, layout, _, _ = conversion.field
         if conversion.axes is None:
-            items = values[0]
-        elif conversion.axes == list(range(*layout.dtype.shape)):
-            items = values.T
-        else:
-            wide = np.result_type(layout.dtype.base, values.dtype)  # so that `write` sees what does not fit
-            whole = world.read(ids, self._component)[name].T.astype(wide, order="C")
-            whole[conversion.axes] = values
-            items = whole.T
-        if self._component is Transform:
-            stepper._displace(ids, name, items)
-        else:
-            world.write(ids, self._component, **{name: items})
+            return values.reshape(-1)
+        if conversion.axes == list(range(*layout.dtype.shape)):
+            return values.T
+        wide = np.result_type(layout.dtype.base, values.dtype)  # so that `write` sees what does not fit
+        whole: Columns = world.read(ids, self.component)[name].T.astype(wide, order="C")
+        whole[conversion.axes] = values
+        return whole.T
