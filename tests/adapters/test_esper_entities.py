@@ -375,7 +375,7 @@ def test_a_character_that_the_gameplay_spawns_gets_an_entity(flat_level):
     sim = wb.Simulation(flat_level, features=["mounts"])
     mirror = Mirror(Spot, "x", Transform, "position", direction="both")
     add(SimulationProcessor(sim, mirrors=[mirror], on_spawn=lambda entity: [Spot()]))
-    sim.spawn("soldier", at=(20, 0, 0)).summon("horse")
+    sim.spawn("soldier", at=(20, 0, 0)).press("mount")
     frames(120)
     [(_, (horse, spot))] = esper.get_components(wb.Character, Spot)
     assert (horse.kind, spot.x) == ("horse", pytest.approx(horse.position[0], abs=0.3))

@@ -142,7 +142,7 @@ class SceneLinks(Listener):
         if entity in self._crowds:
             links.add_orphans(self._crowds.pop(entity).tolist())
             self._crowd_index = None
-        if links.crowd in components and links.owns(components[links.crowd]):
+        if links.crowd and links.owns(components.get(links.crowd)):
             self._crowds[entity] = components[links.crowd].id
             self._crowd_index = None
 

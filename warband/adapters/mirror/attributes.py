@@ -70,7 +70,7 @@ class Attribute:
         raise UsageError(f"A {self.label} is {wrong!r:.60}. Give each of them {length} numbers.")
 
     def _follow(
-        self, getters: list[Callable[[Sequence[Any]], Sequence[Any]]], objects: Sequence[object]
+        self, getters: Sequence[Callable[[Sequence[Any]], Sequence[Any]]], objects: Sequence[object]
     ) -> Sequence[Any]:
         try:
             for getter in getters:

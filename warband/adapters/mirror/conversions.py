@@ -128,7 +128,7 @@ class Members(Conversion):
     def __init__(self, field: Field, attribute: Attribute, sample: object) -> None:
         super().__init__(field)
         self._attribute = attribute
-        self._host_kind = type(sample)
+        self._host_kind: Any = type(sample)
         self._enum = field.layout if isinstance(field.layout, EnumLayout) else None
         self._codes = _Memo(self._code_of)
         self._host_values = _Memo(self._host_value_of)
