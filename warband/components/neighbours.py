@@ -13,6 +13,8 @@ class Neighbours:
     It is filled as the input stage begins, and again as the movement stage ends.
     """
 
+    __unfilled__ = "Only a Simulation fills it, so in this world it would find nobody. Take a Nearby[Position] instead."
+
     grid: NeighbourGrid = NeighbourGrid()
     body_count: int = 0  # bodies that the build in progress will insert
     radii: Buffer[f32] = EMPTY  # of those, in the order of their tables

@@ -63,7 +63,7 @@ def resource(cls: type[T] | None = None, /, *, scratch: bool = False) -> type[T]
 def bundle(cls: type[T]) -> type[T]:
     """Make a class a group of system parameters, to take as one and hand to helpers.
 
-    Its fields may be resources, lookups, readers, writers, commands and other bundles.
+    Its fields may be resources, lookups, queries, readers, writers, commands and other bundles.
     """
     cls.__annotations__ = {name: Pointer[hint] for name, hint in hints_of(cls, defining_scope(cls)).items()}  # type: ignore[misc, valid-type]
     return define_struct(cls, "bundle")
@@ -82,7 +82,8 @@ def _require_plain_data(cls: type[T]) -> type[T]:
     layout = struct_layout_of(cls)
     for _, leaf in layout.leaves():
         if not isinstance(leaf, ScalarLayout | ArrayLayout):
-            raise DefinitionError(f"{layout.name} holds a {leaf.name}, which only a resource can. Use Array[T, n].")
+            remedy = "Use Array[T, n] or FixedList[T, n]."
+            raise DefinitionError(f"{layout.name} holds a {leaf.name}, which only a resource can. {remedy}")
     return cls
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs.declarations import require_instance_layout, require_layout
+from warband.ecs.queries import Nearby, Query
 from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.schedule import Schedule
 from warband.ecs.state import serialisation
@@ -104,7 +105,7 @@ def classes_in_use(world: World, schedule: Schedule) -> Iterator[type]:
         for system in (entry.system, *entry.system._detector_systems):
             yield from (*system._having, *system._without)
             for parameter in system._flat_parameters:
-                if parameter.kind not in ("entity", "ordinal", "bundle"):
+                if parameter.kind not in ("entity", "ordinal", "bundle", Query, Nearby):
                     yield parameter.data_layout.cls
 
 

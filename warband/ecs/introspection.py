@@ -52,7 +52,7 @@ def describe_query(system: System) -> str:
     words += [cls.__name__ for cls in system._having] + [f"not {cls.__name__}" for cls in system._without]
     words += [system._change_filter.event.__name__.partition(" for ")[0]] if system._change_filter else []
     words = words or ["the tick" if system._driver == Driver.TICK else "any entity"]
-    words += [f"every {system._every} ticks"] if system._every > 1 else []
+    words += [f"{'spread over' if system._spread else 'every'} {system._every} ticks"] if system._every > 1 else []
     words += [f"when {system._condition.name}"] if system._condition else []
     return ", ".join(words)
 

@@ -27,16 +27,17 @@ COMMAND_HEADER = 3  # words: the operation, the entity, and how many words of ta
 
 
 @dataclass_transform()
-def _parameter(cls: type[T]) -> type[T]:
+def parameter(cls: type[T]) -> type[T]:
+    """Make a struct a kind of parameter that the engine supplies."""
     return define_struct(cls, "parameter")
 
 
-def _short_repr(parameter: object) -> str:
+def short_repr(value: object) -> str:
     """The fields are the engine's, and would fill a debugger's window."""
-    return f"<{getattr(parameter, '_layout', type(parameter).__name__)}>"
+    return f"<{getattr(value, '_layout', type(value).__name__)}>"
 
 
-@_parameter
+@parameter
 class Lookup(Generic[T]):
     """A component of any entity: `entity in lookup`, `lookup[entity]`. `Lookup[Mut[T]]` may write it."""
 
@@ -44,7 +45,7 @@ class Lookup(Generic[T]):
     _component: int
     _type: Span[T] = EMPTY
 
-    __repr__ = _short_repr
+    __repr__ = short_repr
 
     @jit
     def __contains__(self, entity: Entity) -> bool:
@@ -55,6 +56,16 @@ class Lookup(Generic[T]):
         column = self._column(entity)
         if column == 0:
             raise LookupError("the entity is not alive, or lacks the component; ask `entity in lookup` first")
+        return self._item(column, entity)
+
+    @jit
+    def get(self, entity: Entity) -> T | None:
+        """The component; None if the entity is not alive, or lacks it."""
+        column = self._column(entity)
+        return self._item(column, entity) if column else None
+
+    @jit
+    def _item(self, column: int, entity: Entity) -> T:
         row = self._directory.slot_of(entity).row
         return unchecked(span_at(self._type, column, row + 1), row)
 
@@ -79,21 +90,21 @@ def prefetch_component(lookup: Lookup[T], entity: Entity) -> None:
         prefetch(span_at(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
 
 
-@_parameter
+@parameter
 class Reader(SpanWrapper[T]):
     """The events that this system has not seen yet, oldest first."""
 
     items: Span[T] = EMPTY
 
 
-@_parameter
+@parameter
 class Writer(Generic[T]):
     """Sends events. Later systems see them on this tick, earlier ones on the next; always in the order of rows."""
 
     _outbox: Pointer[Mut[Buffer[u8]]]
     _type: Span[Mut[T]] = EMPTY
 
-    __repr__ = _short_repr
+    __repr__ = short_repr
 
     @jit
     def send(self, event: T) -> None:
@@ -102,14 +113,14 @@ class Writer(Generic[T]):
         initialise_first(span_at(self._type, address_of(self._outbox.items) + used, 1), event)
 
 
-@_parameter
+@parameter
 class Commands:
     """Deferred structural changes. They are applied in row order when the system ends, unless the entity is dead."""
 
     _directory: Pointer[Directory]
     _buffer: Pointer[Mut[Buffer[int]]]
 
-    __repr__ = _short_repr
+    __repr__ = short_repr
 
     @jit
     def spawn(self, *components: object) -> Entity:

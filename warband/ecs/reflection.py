@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from warband.kernel.containers import BufferLayout
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
-from warband.kernel.struct_layout import StructLayout, VectorLayout
+from warband.kernel.struct_layout import FixedListLayout, StructLayout, VectorLayout
 
 ByteRows = NDArray[np.uint8]  # records as bytes, one to a row
 StructuredArray = NDArray[np.void]  # records, with a field for each of their type's
@@ -81,6 +81,36 @@ def _enumerated_leaves(layout: Layout) -> list[tuple[Leaf, int]]:
         elif isinstance(leaf.item, EnumLayout) and not leaf.item.is_integer:
             found.append((leaf, len(leaf.item.members)))
     return found
+
+
+@cache
+def fixed_lists(layout: Layout) -> list[Leaf]:
+    """Every `FixedList` within a type, also those that are items of another."""
+    found = [Leaf("", 0, layout)] if isinstance(layout, FixedListLayout) else []
+    parts: list[tuple[str, int, Layout]] = []
+    if isinstance(layout, ArrayLayout) and fixed_lists(layout.item):
+        parts = [(f"[{index}]", index * layout.item.size, layout.item) for index in range(layout.length)]
+    elif isinstance(layout, StructLayout):
+        parts = [(f".{field.name}", field.offset, field.layout) for field in layout.fields]
+    for path, offset, part in parts:
+        found += [Leaf(path + each.path, offset + each.offset, each.layout) for each in fixed_lists(part)]
+    return found
+
+
+def clear_unused_slots(layout: Layout, records: ByteRows) -> None:
+    """Zero the slots past the length of each `FixedList`. Its methods do so, but a write through a view need not."""
+    for leaf in fixed_lists(layout):
+        assert isinstance(leaf.layout, FixedListLayout)
+        slots = leaf.layout.slots
+        is_used = np.arange(slots.size) // slots.item.size < list_lengths(leaf, records)
+        records[:, leaf.offset : leaf.offset + slots.size] *= is_used
+
+
+def list_lengths(fixed_list: Leaf, records: ByteRows) -> NDArray[np.uint32]:
+    """A view of the length of one `FixedList`, with a row for each record."""
+    assert isinstance(fixed_list.layout, FixedListLayout)
+    start = fixed_list.offset + fixed_list.layout.by_name["length"].offset
+    return records[:, start : start + 4].view(np.uint32)
 
 
 def _leaves(part: Leaf) -> Iterator[Leaf]:

@@ -140,6 +140,8 @@ class Schedule:
         executor = self._executors.get(world)
         if executor is None or executor.is_broken or executor.removal_count != world._resources.removal_count:
             self._collect_timings()
+            if world._clock_owner is None:
+                self._require_filled_resources(world)
             if self._compiled is None:
                 self._compiled = CompiledSchedule(
                     [entry.system for entry in self._order], self._threads, is_debug_mode()
@@ -147,6 +149,15 @@ class Schedule:
             is_secondary = world._clock_owner not in (None, self)
             executor = self._executors[world] = Executor(self._compiled, world._state, is_secondary)
         return executor
+
+    def _require_filled_resources(self, world: World) -> None:
+        """Refuse a resource that would stay empty. Its class says why, in `__unfilled__`, if only some system fills it."""
+        systems = [each for entry in self._order for each in (entry.system, entry.system._condition) if each]
+        uses = [(system, each) for system in systems for each in system._flat_parameters if each.kind == "resource"]
+        filled = {*world._resources, *(each.layout.cls for _, each in uses if each.is_mutable)}
+        for system, each in uses:
+            if each.layout.cls not in filled and (reason := getattr(each.layout.cls, "__unfilled__", None)):
+                raise UsageError(f"System {system.name} takes {each.layout.name}. {reason}")
 
     def _new_entry(
         self, system: System, stage: str, before: Iterable[System], after: Iterable[System]

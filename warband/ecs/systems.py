@@ -2,23 +2,20 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar, cast, get_args, overload
+from typing import Any, TypeVar, overload
 
 from warband.ecs.change_detection import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
-from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation_write
-from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.declarations import ORDINAL
+from warband.ecs.parameters import Lookup, Reader
+from warband.ecs.signatures import PARAMETER_KINDS, Parameter, parameter_of
 from warband.errors import DefinitionError, did_you_mean
-from warband.kernel.annotations import Access, access_of, role_of
+from warband.kernel.annotations import role_of
 from warband.kernel.faults import format_source_line
 from warband.kernel.helpers import as_helper
-from warband.kernel.layout import Layout, SpanLayout
-from warband.kernel.struct_layout import StructLayout
 
 T = TypeVar("T")
-
-_PARAMETER_KINDS = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
 
 
 class Driver(StrEnum):
@@ -28,40 +25,6 @@ class Driver(StrEnum):
     EVENTS = "events"
     CHANGES = "changes"  # the entities that a change detector reports
     TICK = "tick"
-
-
-class Parameter(NamedTuple):
-    """One parameter of a system, as its annotation describes it."""
-
-    kind: str | type  # "entity", "ordinal", "component", "event", "resource", "bundle", or a class in `parameters`
-    access: Access
-    subject: Access | None = None  # to the component or event that a Lookup, Reader or Writer is about
-    parts: tuple["Parameter", ...] = ()  # of a bundle
-    is_span: bool = False  # of entities or components: the system takes a batch of rows at a time
-
-    @property
-    def layout(self) -> StructLayout:
-        """The layout of any kind but an entity."""
-        return cast(StructLayout, self.access.layout)
-
-    @property
-    def data_layout(self) -> StructLayout:
-        """The layout of the component, event or resource that it reaches, directly or as its subject."""
-        return cast(StructLayout, (self.subject or self.access).layout)
-
-    @property
-    def is_mutable(self) -> bool:
-        """Whether it may write that in place."""
-        return (self.subject or self.access).mutable
-
-    @property
-    def is_per_row(self) -> bool:
-        return self.kind in ("entity", "ordinal", "component", "event")
-
-    def flattened(self) -> Iterator["Parameter"]:
-        yield self
-        for part in self.parts:
-            yield from part.flattened()
 
 
 class System:
@@ -79,6 +42,7 @@ class System:
         added: type | None = None,
         changed: type | None = None,
         removed: type | None = None,
+        spread: bool = False,
     ) -> None:
         self._function = function
         self._helper = as_helper(function)
@@ -91,6 +55,9 @@ class System:
         self._every = every
         if type(every) is not int or not 1 <= every < 2**31:
             raise self._definition_error(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
+        self._spread = spread
+        if type(spread) is not bool:
+            raise self._definition_error(f"spread={spread!r:.60} is not True or False. Give the period as every=.")
         self._condition = None if when is None else System(when)
         self._change_filter = self._new_change_filter({Added: added, Changed: changed, Removed: removed})
 
@@ -108,17 +75,10 @@ class System:
         for name, declared in self._helper.signature.parameters.items():
             if name not in hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
                 raise self._definition_error(
-                    f"The parameter {name!r} has no annotation. Annotate it as {_PARAMETER_KINDS}."
+                    f"The parameter {name!r} has no annotation. Annotate it as {PARAMETER_KINDS}."
                 )
             try:
-                annotation = hints[name]
-                access = access_of(annotation)
-                is_ordinal = ORDINAL in get_args(annotation)
-                parameters.append(
-                    Parameter(ORDINAL, access)
-                    if is_ordinal
-                    else _parse_parameter(access, _is_entity_annotation(annotation))
-                )
+                parameters.append(parameter_of(hints[name]))
             except DefinitionError as error:
                 raise self._definition_error(f"The parameter {name!r} cannot be supplied. {error}") from None
         self._check_parameters(parameters)
@@ -177,6 +137,11 @@ class System:
             )
         if self._without and not rows and not self._having and not self._change_filter:
             raise self._definition_error("It has `without`, but runs for no entity. Take a component or an Entity.")
+        if self._spread and (self._change_filter or not (rows or self._having) or (rows and rows[0].kind == "event")):
+            raise self._definition_error(
+                "It has `spread`, which shares entities among ticks, but runs for events, changes or the tick. "
+                "Leave that out."
+            )
         components = [each.layout.cls for each in rows if each.kind == "component"]
         for cls in (*components, *self._having):
             if components.count(cls) > 1:
@@ -224,6 +189,7 @@ def system(
     without: Iterable[type] = (),
     having: Iterable[type] = (),
     every: int = 1,
+    spread: bool = False,
     before: Iterable[System] = (),
     after: Iterable[System] = (),
     when: Callable[..., bool] | None = None,
@@ -237,53 +203,11 @@ def system(
     """Make a function a system: run for each entity that matches, for each event, or else once a tick.
 
     `without` and `having` narrow the entities; `added`, `changed` or `removed` narrows them to those for which that
-    has happened to a component since the system last ran. `every=3` runs it on each third tick only, and `when` only
-    if a function of resources is true. `before` and `after` order it among the other systems of its stage.
+    has happened to a component since the system last ran. `every=3` runs it on each third tick only, or with
+    `spread=True` for a third of the entities on each tick. `when` runs it only if a function of resources is true.
+    `before` and `after` order it among the other systems of its stage.
     """
     for option in options:
         if option not in _OPTIONS:
             raise DefinitionError(f"@system has no option {option!r}. {did_you_mean(option, _OPTIONS)}")
     return functools.partial(System, **options) if function is None else System(function, **options)
-
-
-def _layout_role(layout: Layout) -> str | None:
-    return role_of(layout.cls) if isinstance(layout, StructLayout) else None
-
-
-def _is_entity_annotation(annotation: object) -> bool:
-    return any(ENTITY in get_args(each) for each in (annotation, *get_args(annotation)))
-
-
-def _parse_parameter(access: Access, is_entity: bool = False) -> Parameter:
-    layout: Any = access.layout
-    if isinstance(layout, SpanLayout) and (is_entity or _layout_role(layout.item) == "component"):
-        return _parse_parameter(Access(layout.item, layout.mutable, access.optional), is_entity)._replace(is_span=True)
-    kind = "entity" if is_entity else _layout_role(layout)
-    if kind is None or kind == "struct":
-        raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_PARAMETER_KINDS}.")
-    if access.optional and kind != "component":
-        raise DefinitionError(f"Only a component can be optional. Take {layout.name} without `| None`.")
-    if access.mutable and (kind not in ("component", "resource") or layout.cls is Time):
-        hint = "Write Lookup[Mut[T]]." if getattr(layout, "cls", None) is Lookup else "Leave out Mut."
-        raise DefinitionError(f"{layout.name} cannot be written. {hint}")
-    if access.mutable:
-        refuse_relation_write(layout.cls, DefinitionError)
-    if kind == "bundle":
-        parts = tuple(_parse_parameter(Access(field.layout.target, field.layout.mutable)) for field in layout.fields)
-        if any(part.is_per_row for part in parts):
-            raise DefinitionError(f"The bundle {layout.name} holds a component or an event. Use a Lookup or a Reader.")
-        return Parameter(kind, access, parts=parts)
-    if kind != "parameter" or layout.cls is Commands:
-        return Parameter(Commands if kind == "parameter" else kind, access)
-    subject = access_of(*layout.bindings.values())
-    wanted = "component" if layout.cls is Lookup else "event"
-    if (
-        _layout_role(subject.layout) != wanted
-        or subject.optional
-        or (subject.mutable and layout.cls in (Reader, Writer))
-    ):
-        raise DefinitionError(f"{layout.name} is not possible. Give {layout.cls.__name__} a class marked @{wanted}.")
-    parameter = Parameter(layout.cls, access, subject)
-    if subject.mutable:
-        refuse_relation_write(parameter.data_layout.cls, DefinitionError)
-    return parameter

@@ -218,19 +218,30 @@ class World:
         For `T | None` the array is None where the table lacks it. After a structural change, ask again.
         """
         number_of = self._storage.number_of
-        without, having = ([each] if isinstance(each, type) else each for each in (without, having))
         optional = [type(None) in get_args(each) for each in classes]
         numbers = [number_of(_without_none(each)) for each in classes]
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
         self._view_checker.exposed.update(numbers)
-        tables = self._storage.matching_tables([*required, *map(number_of, having)], map(number_of, without))
-        for table in filter(len, tables):
+        for table in self._matching_tables(required, without, having):
             views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
             for number, view in views.items():
                 view.flags.writeable = number != ID_COLUMN and number not in self._storage.relations
             results.append((views[ID_COLUMN], *map(views.get, numbers)))
         return iter(results)
+
+    def gather(
+        self, *classes: type, without: Iterable[type] = (), having: Iterable[type] = ()
+    ) -> tuple[NDArray[Any], ...]:
+        """The ids of all entities that match, then a copy of each component as a record array, in the same order."""
+        numbers = [ID_COLUMN, *map(self._storage.number_of, classes)]
+        tables = self._matching_tables(numbers[1:], without, having)
+        gathered = []
+        for number in numbers:
+            layout = self._storage.layouts[number]
+            columns = [table.columns[number][: len(table)] for table in tables]
+            gathered.append(np.concatenate([np.empty(0, f"V{layout.size}"), *columns]).view(layout.dtype))
+        return tuple(gathered)
 
     def linked_to(self, target: EntityId, cls: type) -> Ids:
         """The entities whose relation has this target: with `ChildOf`, its children."""
@@ -358,6 +369,13 @@ class World:
             self._require_idle().change_components(entities, values, removed)
         else:
             self._require_idle().change_components_many(entities, values, removed)
+
+    def _matching_tables(self, required: list[int], without: Iterable[type], having: Iterable[type]) -> list[Table]:
+        """Those that have rows."""
+        number_of = self._storage.number_of
+        without, having = ([each] if isinstance(each, type) else each for each in (without, having))
+        tables = self._storage.matching_tables([*required, *map(number_of, having)], map(number_of, without))
+        return list(filter(len, tables))
 
     def _group_by_table(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[np.int64]]]:
         groups = list(self._storage.group_by_table(ids))

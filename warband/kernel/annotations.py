@@ -16,7 +16,7 @@ from warband.kernel.span import POINTER, Array, Span
 from warband.kernel.struct_layout import PointerLayout, StructLayout, TypeBindings
 
 MAX_STRUCT_BYTES = 2**24
-FIELD_TYPES = "bool, int, float, a sized number such as f32, Entity, Vec3, Point, an Enum, Array[T, n] or a struct"
+FIELD_TYPES = "bool, int, float, f32 and the like, Entity, a vector, an Enum, Array[T, n], FixedList[T, n] or a struct"
 
 _PYTHON_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
 
@@ -94,7 +94,10 @@ def _base_layout(base: object, metadata: list[object], bindings: TypeBindings) -
         item = access_of(arguments[0], bindings)
         return span_layout(item.layout, item.mutable or MUTABLE in metadata)
     if origin is Array and arguments:
-        return _array_layout_of(access_of(arguments[0], bindings).layout, metadata)
+        return _array_layout_of(access_of(arguments[0], bindings).layout, _lengths_in(metadata, bindings))
+    if is_struct(origin) and arguments and hasattr(origin, "__bind__"):
+        substituted = [_substitute(each, bindings) for each in arguments]
+        return _struct_layout(origin, (*substituted, *_lengths_in(metadata, bindings)))
     if is_struct(origin) and len(arguments) == len(getattr(origin, "__parameters__", ())):
         return _struct_layout(origin, tuple(_substitute(each, bindings) for each in arguments))
     if hasattr(origin, "__supertype__"):
@@ -113,10 +116,12 @@ def _substitute(argument: object, bindings: TypeBindings) -> object:
     return bindings.get(argument, argument)
 
 
-def _array_layout_of(item: Layout, metadata: list[object]) -> Layout:
-    lengths = [
-        get_args(each)[0] if get_origin(each) is Literal else each for each in metadata if not isinstance(each, str)
-    ]
+def _lengths_in(metadata: list[object], bindings: TypeBindings) -> list[object]:
+    given = [bindings.get(each) if isinstance(each, TypeVar) else each for each in metadata]
+    return [get_args(each)[0] if get_origin(each) is Literal else each for each in given if not isinstance(each, str)]
+
+
+def _array_layout_of(item: Layout, lengths: list[object]) -> Layout:
     length = lengths[0] if lengths else None
     if not isinstance(length, int) or not 0 < length <= MAX_STRUCT_BYTES // item.size:
         raise DefinitionError(
@@ -128,7 +133,9 @@ def _array_layout_of(item: Layout, metadata: list[object]) -> Layout:
 
 @cache
 def _struct_layout(cls: Any, arguments: tuple[object, ...]) -> StructLayout:
-    bindings = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=True))
+    """A class whose arguments are not one type for each type variable makes its own bindings, in `__bind__`."""
+    variables = getattr(cls, "__parameters__", ())
+    bindings = cls.__bind__(arguments) if hasattr(cls, "__bind__") else dict(zip(variables, arguments, strict=True))
     hints = hints_of(cls, cls.__struct__.scope)
     parts = []
     for field in dataclasses.fields(cls):
@@ -139,10 +146,16 @@ def _struct_layout(cls: Any, arguments: tuple[object, ...]) -> StructLayout:
         except DefinitionError as error:
             raise DefinitionError(f"{cls.__name__}.{field.name}: {error}") from None
         parts.append((field.name, access.layout, defaults_of(cls)[field.name]))
-    names = [f"Mut[{each.layout}]" if each.mutable else each.layout.name for each in map(access_of, arguments)]
-    name = f"{cls.__name__}[{', '.join(names)}]" if names else cls.__name__
+    name = f"{cls.__name__}[{', '.join(map(_argument_name, arguments))}]" if arguments else cls.__name__
     layout: StructLayout = cls.__struct__.layout_class(cls, name, parts, bindings)
     return layout
+
+
+def _argument_name(argument: object) -> str:
+    if isinstance(argument, int):
+        return str(argument)
+    access = access_of(argument)
+    return f"Mut[{access.layout}]" if access.mutable else access.layout.name
 
 
 @cache

@@ -3,7 +3,7 @@
 import ctypes
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform, overload
 
@@ -37,12 +37,12 @@ T = TypeVar("T")
 MAX_BUFFER_BYTES = 2**31
 _HEADER_BYTES = 16  # before a block's items; the first word is the address of the previous block's items, or 0
 
-_allocate = foreign_function("allocate", ctypes.pythonapi.PyMem_RawMalloc)
-_free = foreign_function("free", ctypes.pythonapi.PyMem_RawFree)
+allocate_bytes = foreign_function("allocate", ctypes.pythonapi.PyMem_RawMalloc)
+free_bytes = foreign_function("free", ctypes.pythonapi.PyMem_RawFree)
 
 
 class SpanWrapper(Generic[T]):
-    """A struct that is measured, indexed, sliced and looped over as its first field, the span `items`."""
+    """A struct that is measured, indexed, sliced and looped over as the span `items`."""
 
     if TYPE_CHECKING:
 
@@ -56,14 +56,40 @@ class SpanWrapper(Generic[T]):
     def __getitem__(self, index: int) -> T: ...
     @overload
     def __getitem__(self, index: slice) -> Span[T]: ...
-    def __getitem__(self, index: int | slice) -> T | Span[T]:
-        return self.items[index]
+    @overload
+    def __getitem__(self, index: tuple[int, ...]) -> Any: ...
+    def __getitem__(self, index: int | slice | tuple[int, ...]) -> Any:
+        return self._pinned(self.items[index])
 
-    def __setitem__(self, index: int, value: T) -> None:
+    @overload
+    def __setitem__(self, index: int, value: T) -> None: ...
+    @overload
+    def __setitem__(self, index: tuple[int, ...], value: object) -> None: ...
+    def __setitem__(self, index: Any, value: Any) -> None:
         self.items[index] = value
 
     def __iter__(self) -> Iterator[T]:
-        return iter(self.items)
+        """Iterate as a list does: items that are appended meanwhile are included."""
+        index = 0
+        while index < len(self.items):
+            yield self[index]
+            index += 1
+
+    def sort(self, *, key: Callable[[T], Any] | None = None, reverse: bool = False) -> None:
+        self.items.sort(key=key, reverse=reverse)
+
+    def fill(self, value: Any) -> None:
+        self.items.fill(value)
+
+    def argmin(self, *, key: Callable[[T], Any] | None = None) -> int:
+        return self.items.argmin(key=key)
+
+    def argmax(self, *, key: Callable[[T], Any] | None = None) -> int:
+        return self.items.argmax(key=key)
+
+    def _pinned(self, item: object) -> object:
+        """An item, made to stay right if the items move."""
+        return item
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.items.__array__()
@@ -141,7 +167,7 @@ class BufferLayout(OwningLayout):
                     for row in range(load_word(address + 8)):
                         inner.free(items + row * span.item.size + offset)
             free_old_blocks(items)
-            _free(items - _HEADER_BYTES)
+            free_bytes(items - _HEADER_BYTES)
 
     def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
         if value is not EMPTY and value.items is not EMPTY and len(value):
@@ -171,23 +197,11 @@ class Buffer(SpanWrapper[T]):
     items: Span[Mut[T]] = EMPTY
     capacity: int = 0
 
-    @overload
-    def __getitem__(self, index: int) -> T: ...
-    @overload
-    def __getitem__(self, index: slice) -> Span[T]: ...
-    def __getitem__(self, index: int | slice) -> T | Span[T]:
-        item = self.items[index]
+    def _pinned(self, item: object) -> object:
         if isinstance(item, Accessor | Array):  # it refers to the items, so it must follow them
             offset = address_of(item) - address_of(self.items)
             object.__setattr__(item, "_address", _ItemAddress(address_of(self), offset))
         return item
-
-    def __iter__(self) -> Iterator[T]:
-        """Iterate as a list does: items that are appended meanwhile are included."""
-        index = 0
-        while index < len(self.items):
-            yield self[index]
-            index += 1
 
     @jit
     def append(self: Mut["Buffer[T]"], item: T) -> None:
@@ -241,7 +255,7 @@ def _reallocate(old: int, used_bytes: int, length: int, size: int) -> tuple[int,
         raise ValueError("a Buffer cannot have a negative length")
     max_length = MAX_BUFFER_BYTES // size
     capacity = min(2 * min(length, max_length) + 6, max_length)
-    block = _allocate(_HEADER_BYTES + capacity * size) if length <= max_length else 0
+    block = allocate_bytes(_HEADER_BYTES + capacity * size) if length <= max_length else 0
     if block == 0:
         raise MemoryError("a buffer of events, commands or items has passed 2 GiB, or the memory that is free")
     store_word(block, old)
@@ -254,4 +268,4 @@ def free_old_blocks(items: int) -> None:
     """Free the blocks that came before the one with these items. Nothing may refer to them any more."""
     while items and (outgrown := load_word(items - _HEADER_BYTES)):
         store_word(items - _HEADER_BYTES, load_word(outgrown - _HEADER_BYTES))
-        _free(outgrown - _HEADER_BYTES)
+        free_bytes(outgrown - _HEADER_BYTES)

@@ -64,6 +64,11 @@ def unchecked(items: Span[T], index: int) -> T:
     return items[index]
 
 
+def row_of(columns: Any, row: int) -> tuple[Any, ...]:
+    """The item at one index of each field of a struct of spans. The index is known to be in range."""
+    return tuple(getattr(columns, name)[row] for name in columns._layout.by_name)
+
+
 def writable(items: Span[T]) -> Span[T]:
     """The same span, though it came from something read-only. No other thread may touch the items that are written."""
     return items

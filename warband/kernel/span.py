@@ -3,7 +3,7 @@
 import ctypes
 import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, overload
 
 import numpy as np
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from warband.kernel.layout import Layout
 
 T = TypeVar("T")
+Cell = TypeVar("Cell")
 
 KeepAlive = list[object] | None  # the objects that keep some native memory allocated, or None if the caller sees to it
 
@@ -48,7 +49,15 @@ class Span(Generic[T]):
     def __getitem__(self, index: int) -> T: ...
     @overload
     def __getitem__(self, index: slice) -> "Span[T]": ...
-    def __getitem__(self, index: int | slice) -> Any:
+    @overload
+    def __getitem__(self: "Span[Array[Cell]]", index: tuple[int, int]) -> Cell: ...
+    @overload
+    def __getitem__(self: "Span[Array[Array[Cell]]]", index: tuple[int, int, int]) -> Cell: ...
+    @overload
+    def __getitem__(self, index: tuple[int, ...]) -> Any: ...
+    def __getitem__(self, index: int | slice | tuple[int, ...]) -> Any:
+        if isinstance(index, tuple):
+            return self._innermost(index)[index[-1]]
         if not isinstance(index, slice):
             return self._item.read(self._address_of(index), self._owner)
         start, stop = index.start or 0, self._length if index.stop is None else index.stop
@@ -56,8 +65,15 @@ class Span(Generic[T]):
             raise IndexError(f"slice {start}:{stop} is out of range for {self._length} items")
         return Span(self._item, self._address + int(start) * self._item.size, int(stop - start), self._owner)
 
-    def __setitem__(self, index: int, value: T) -> None:
-        self._item.write(self._address_of(index), value, self._owner)
+    @overload
+    def __setitem__(self, index: int, value: T) -> None: ...
+    @overload
+    def __setitem__(self, index: tuple[int, ...], value: object) -> None: ...
+    def __setitem__(self, index: int | tuple[int, ...], value: object) -> None:
+        if isinstance(index, tuple):
+            self._innermost(index)[index[-1]] = value
+        else:
+            self._item.write(self._address_of(index), value, self._owner)
 
     def __iter__(self) -> Iterator[T]:
         return (self[index] for index in range(self._length))
@@ -71,6 +87,38 @@ class Span(Generic[T]):
 
     def __repr__(self) -> str:
         return repr(list(self)) if len(self) <= 32 else f"<{len(self)} of {self._item.name}>"
+
+    def sort(self, *, key: Callable[[T], Any] | None = None, reverse: bool = False) -> None:
+        """Sort in place. Items that are equal keep their order."""
+        values = [self._item.load(self._address_of(index)) for index in range(self._length)]
+        for index, value in enumerate(sorted(values, key=key, reverse=reverse)):
+            self[index] = value
+
+    def fill(self, value: Any) -> None:
+        """Set every item; of nested arrays, every innermost one."""
+        for index, item in enumerate(self):
+            if isinstance(item, Array):
+                item.fill(value)
+            else:
+                self[index] = value
+
+    def argmin(self, *, key: Callable[[T], Any] | None = None) -> int:
+        """The index of the first item that is least."""
+        return min(range(self._length), key=self._keys(key).__getitem__)
+
+    def argmax(self, *, key: Callable[[T], Any] | None = None) -> int:
+        """The index of the first item that is greatest."""
+        return max(range(self._length), key=self._keys(key).__getitem__)
+
+    def _keys(self, key: Callable[[T], Any] | None) -> list[Any]:
+        return list(map(key, self) if key else self)
+
+    def _innermost(self, indices: tuple[int, ...]) -> Any:
+        """The sequence that the last of several indices is for."""
+        items: Any = self
+        for index in indices[:-1]:
+            items = items[operator.index(index)]
+        return items
 
     def _address_of(self, index: int) -> int:
         if not 0 <= index < self._length:

@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from warband.errors import UsageError, did_you_mean
-from warband.kernel.layout import PACKING_ERRORS, Layout, ScalarLayout, SpanLayout
+from warband.kernel.layout import PACKING_ERRORS, ArrayLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.owner import StructOwner
+from warband.kernel.scalars import EMPTY
 from warband.kernel.span import MEMORY, KeepAlive, array_address
 
 TypeBindings = dict[object, object]  # the annotation that each type variable stands for
@@ -117,13 +118,17 @@ class StructLayout(Layout):
     def scalar_getter(self) -> Callable[[object], tuple[object, ...]] | None:
         """A getter of all an instance's numbers in one call, or None if a field needs a conversion or a check."""
         paths = []
+        pairs = []
         for name, layout, _, _ in self.fields:
             if isinstance(layout, VectorLayout):
-                paths += [f"{name}.x", f"{name}.y", f"{name}.z"]
+                paths += [f"{name}.{axis}" for axis in layout.by_name]
+                pairs += [name] if len(layout.fields) == 2 else []
             elif type(layout) is ScalarLayout and layout.format != "?":
                 paths.append(name)
             else:
                 return None
+        if pairs:
+            return partial(_get_checking_pairs, attrgetter(*paths), pairs)
         return attrgetter(*paths) if len(paths) > 1 else None
 
     def pack(self, value: object, owner: KeepAlive = None, where: str = "") -> bytes:
@@ -182,6 +187,16 @@ class StructLayout(Layout):
         return [leaf for field in self.fields for leaf in field.layout.leaves(offset + field.offset)]
 
 
+def _get_checking_pairs(
+    getter: Callable[[object], tuple[object, ...]], pairs: list[str], value: object
+) -> tuple[object, ...]:
+    """A vector of three has an x and a y too, and must not pass for a `Vec2`."""
+    for name in pairs:
+        if hasattr(getattr(value, name), "z"):
+            raise ValueError
+    return getter(value)
+
+
 class OwningLayout(StructLayout):
     """A struct that owns heap memory elsewhere, as a `Buffer` does."""
 
@@ -191,18 +206,55 @@ class OwningLayout(StructLayout):
 
 
 class VectorLayout(StructLayout):
-    """Three numbers that are read and written as one value."""
+    """Two or three numbers that are read and written as one value."""
 
     def __init__(self, cls: type, name: str, parts: list[FieldDefinition], bindings: TypeBindings) -> None:
         super().__init__(cls, name, parts, bindings)
-        self.expected = f"a {name} or three numbers"
+        self.expected = f"a {name} or {'two' if len(parts) == 2 else 'three'} numbers"
 
     def _dtype(self, size: int) -> np.dtype[np.generic]:
-        return np.dtype((self.fields[0].layout.dtype, (3,)))
+        return np.dtype((self.fields[0].layout.dtype, (len(self.fields),)))
 
     def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
-        x, y, z = value
-        numbers += (x, y, z)
+        if len(self.fields) == 2:
+            x, y = value
+            numbers += (x, y)
+        else:
+            x, y, z = value
+            numbers += (x, y, z)
 
     def read(self, address: int, owner: KeepAlive) -> Any:
         return self.cls(*self.packer.unpack_from(MEMORY, address))
+
+
+class FixedListLayout(StructLayout):
+    """An array of `slots`, and the `length` that is in use. Python gives and gets its items as a list."""
+
+    def __init__(self, cls: type, name: str, parts: list[FieldDefinition], bindings: TypeBindings) -> None:
+        super().__init__(cls, name, parts, bindings)
+        slots = self.by_name["slots"].layout
+        assert isinstance(slots, ArrayLayout)
+        self.slots = slots
+        self.expected = f"at most {slots.length} items, each {slots.item.expected}"
+
+    @cached_property
+    def accessor(self) -> type[Accessor]:
+        return type(self.cls.__name__, (super().accessor,), {"__eq__": self.cls.__eq__})
+
+    def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
+        if isinstance(value, np.void) and value.dtype == self.dtype:
+            super().flatten(value, numbers, owner)
+            return
+        items = () if value is EMPTY else value
+        if len(items) > self.slots.length:
+            raise ValueError
+        for each in items:
+            self.slots.item.flatten(each, numbers, owner)
+        numbers += self.slots.item.zeros * (self.slots.length - len(items))
+        numbers.append(len(items))
+
+    def load(self, address: int) -> list[object]:
+        return self.slots.load(address)[: self.read(address, None).length]
+
+    def value_error(self, value: object, where: str) -> UsageError:
+        return Layout.value_error(self, value, where)

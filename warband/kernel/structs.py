@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import inspect
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from warband.errors import DefinitionError, UsageError
@@ -11,7 +11,8 @@ from warband.kernel.annotation_scopes import AnnotationScope
 from warband.kernel.annotations import access_of, defining_scope, hints_of, is_unbound, struct_layout_of
 from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
-from warband.kernel.struct_layout import OwningLayout, StructLayout, VectorLayout
+from warband.kernel.span import Span
+from warband.kernel.struct_layout import FixedListLayout, OwningLayout, StructLayout, VectorLayout
 
 T = TypeVar("T")
 
@@ -28,6 +29,14 @@ class StructInfo(NamedTuple):
 def struct(cls: type[T]) -> type[T]:
     """Make a class a struct. Its `@jit` methods work in compiled code too."""
     return define_struct(cls, "struct")
+
+
+@cache
+def struct_of_spans(items: tuple[object, ...]) -> type:
+    """A struct with a `Span` of each of these types, in order."""
+    span: Any = Span
+    fields = {f"column_{index}": span[item] for index, item in enumerate(items)}
+    return struct(type("Columns", (), {"__annotations__": fields, "__module__": __name__}))
 
 
 def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = StructLayout) -> type[T]:
@@ -91,7 +100,7 @@ def _is_container(annotation: object) -> bool:
         layout = None if is_unbound(annotation, {}) else access_of(annotation).layout
     except DefinitionError:
         return False  # reported with the field's name when the struct is laid out
-    return isinstance(layout, ArrayLayout | OwningLayout)
+    return isinstance(layout, ArrayLayout | FixedListLayout | OwningLayout)
 
 
 def _check_defaults(layout: StructLayout) -> None:

@@ -1,4 +1,4 @@
-"""`Vec3` is a direction or an offset, in 32 bits. `Point` is a position, in 64, to stay precise far from the origin."""
+"""Vectors. `Vec2` and `Vec3` have 32 bits an axis. `Point` is a position, in 64, to stay precise far from the origin."""
 
 import math
 import operator
@@ -13,6 +13,7 @@ from warband.kernel.helpers import jit
 from warband.kernel.scalars import f32, f64
 from warband.kernel.struct_layout import VectorLayout
 from warband.kernel.structs import define_struct
+from warband.kernel.trigonometry import atan2, cos_and_sin
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class _VectorBase:
         return iter(vars(self).values())
 
     def __len__(self) -> int:
-        return 3
+        return len(vars(self))
 
     def __getitem__(self, axis: int) -> float:
         return tuple(self)[axis]
@@ -47,8 +48,10 @@ class _VectorArithmetic(_VectorBase):
     def _elementwise(self, function: Callable[[float, Any], float], other: object) -> Self:
         if not isinstance(other, _VectorBase | Real | np.bool_):
             raise TypeError(f"A {type(self).__name__} works with a vector or a number, not with {other!r:.60}.")
+        if isinstance(other, _VectorBase) and len(other) != len(self):
+            raise TypeError(f"{self!r} and {other!r} differ in their axes. Convert one of them.")
         cls = type(other) if isinstance(other, Point | Vec3d) else type(self)
-        result = cls(*map(function, self, other if isinstance(other, _VectorBase) else (other, other, other)))
+        result = cls(*map(function, self, other if isinstance(other, _VectorBase) else (other,) * len(self)))
         return cast(Self, result)
 
     def __add__(self, other: "_VectorArithmetic | float") -> Self:
@@ -148,6 +151,91 @@ class Vec3(_VectorArithmetic):
     @jit
     def is_finite(self) -> bool:
         return math.isfinite(self.x) and math.isfinite(self.y) and math.isfinite(self.z)
+
+    @jit
+    def lerp(self, other: "Vec3", share: f32) -> "Vec3":
+        """This at a share of 0, and exactly the other at 1."""
+        return other if share == 1 else self + (other - self) * share
+
+    @jit
+    def distance_to(self, other: "Vec3") -> f32:
+        return (other - self).length()
+
+
+@_vector
+class Vec2(_VectorArithmetic):
+    """A position or an offset in the plane."""
+
+    x: f32 = 0.0
+    y: f32 = 0.0
+
+    __repr__ = _VectorBase.__repr__
+
+    @jit
+    def dot(self, other: "Vec2") -> f32:
+        return self.x * other.x + self.y * other.y
+
+    @jit
+    def cross(self, other: "Vec2") -> f32:
+        """The z of the cross product: positive if the other lies counter-clockwise of this."""
+        return self.x * other.y - self.y * other.x
+
+    @jit
+    def length_squared(self) -> f32:
+        return self.dot(self)
+
+    @jit
+    def length(self) -> f32:
+        return math.sqrt(self.dot(self))
+
+    @jit
+    def normalized(self) -> "Vec2":
+        length = self.length()
+        return self * (1 / length) if length > 0 else Vec2(0, 0)
+
+    @jit
+    def limited(self, longest: f32) -> "Vec2":
+        squared = self.dot(self)
+        return self * (longest / math.sqrt(squared)) if squared > longest * longest else self
+
+    @jit
+    def flat(self) -> "Vec2":
+        return self
+
+    @jit
+    def with_z(self, z: f32) -> Vec3:
+        return Vec3(self.x, self.y, z)
+
+    @jit
+    def min(self, other: "Vec2") -> "Vec2":
+        return Vec2(min(self.x, other.x), min(self.y, other.y))
+
+    @jit
+    def max(self, other: "Vec2") -> "Vec2":
+        return Vec2(max(self.x, other.x), max(self.y, other.y))
+
+    @jit
+    def is_finite(self) -> bool:
+        return math.isfinite(self.x) and math.isfinite(self.y)
+
+    @jit
+    def lerp(self, other: "Vec2", share: f32) -> "Vec2":
+        return other if share == 1 else self + (other - self) * share
+
+    @jit
+    def distance_to(self, other: "Vec2") -> f32:
+        return (other - self).length()
+
+    @jit
+    def rotated(self, angle: f32) -> "Vec2":
+        """Turned by so many radians, from +X towards +Y."""
+        cos, sin = cos_and_sin(angle)
+        return Vec2(self.x * cos - self.y * sin, self.x * sin + self.y * cos)
+
+    @jit
+    def angle(self) -> f32:
+        """The radians from +X towards +Y, from -pi to pi; 0 for zero."""
+        return atan2(self.y, self.x)
 
 
 @_vector

@@ -1,23 +1,26 @@
 """Binds a system to a world: finds or makes the memory behind each of its parameters."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.proximity.nested_grid import NestedGrid
+from warband.ecs.queries import Nearby, NearbySource, Query, QuerySource
 from warband.ecs.scheduling.command_playback import CommandPlayback, ComponentCode
 from warband.ecs.scheduling.compilation import CompiledSystem
 from warband.ecs.scheduling.event_prefetch import EventPrefetch, starts_with_entity
 from warband.ecs.scheduling.finite_guards import FiniteGuard
-from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox
+from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox, Refresh
+from warband.ecs.signatures import Parameter
 from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import ID_COLUMN
 from warband.ecs.storage.event_channels import EventChannel
 from warband.ecs.storage.spans import addresses_of, as_span, set_spans
 from warband.ecs.storage.world_storage import Storage
-from warband.ecs.systems import Driver, Parameter, System
+from warband.ecs.systems import Driver, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
 from warband.kernel.annotations import struct_layout_of
@@ -41,6 +44,26 @@ def _prefetched_components(system: System, storage: Storage) -> list[int]:
     return sorted({storage.number_of(each.data_layout.cls) for each in lookups})
 
 
+class _EntitySet(NamedTuple):
+    """A `Query` or a `Nearby`, which all of a system's jobs share."""
+
+    argument: object
+    source: QuerySource | NearbySource
+    components: list[int]
+
+
+def _bind_entity_set(parameter: Parameter, storage: Storage) -> _EntitySet:
+    numbers = [storage.number_of(each.data_layout.cls) for each in parameter.parts]
+    if parameter.kind is Query:
+        query = parameter.layout.allocate(Query())
+        columns = as_span(_int64_array([ID_COLUMN, *numbers]))
+        return _EntitySet(query, local(QuerySource(storage.directory, address_of(query), columns)), numbers)
+    index = local(NestedGrid())
+    position = parameter.parts[0].data_layout.fields[0].layout
+    source = local(NearbySource(storage.directory, index, numbers[0], position.size))
+    return _EntitySet(parameter.layout.allocate(Nearby(index)), source, numbers)
+
+
 class SystemBinding:
     """One system bound to one world. It owns the memory that its `BoundSystem` points to."""
 
@@ -59,6 +82,12 @@ class SystemBinding:
         self._readers: dict[StructLayout, Reader[object]] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
         self._keep_alive: list[object] = []
+        sets = {each.layout: each for each in system._flat_parameters if each.kind in compiled.refresh_loops}
+        self._entity_sets = {layout: _bind_entity_set(each, storage) for layout, each in sets.items()}
+        refreshes = [
+            Refresh(compiled.refresh_loops[layout.cls].address, address_of(each.source))
+            for layout, each in self._entity_sets.items()
+        ]
         rows = [each for each in system._parameters if each.is_per_row]
         if system._driver == Driver.EVENTS:
             self._bind_reader(rows[0].layout)
@@ -85,7 +114,7 @@ class SystemBinding:
             BoundSystem(
                 compiled.loop.address,
                 system._driver,
-                compiled.owner._every,
+                1 if compiled.owner._spread else compiled.owner._every,
                 compiled.gated_count,
                 storage.directory,
                 as_span(_int64_array(columns)),
@@ -94,6 +123,8 @@ class SystemBinding:
                 as_span(addresses_of([self.playback] if self.playback else [])),
                 guard_loop,
                 EventPrefetch(as_span(_int64_array(_prefetched_components(system, storage)))),
+                as_span(refreshes),
+                system._every if system._spread else 1,
             )
         )
         for guard, job in zip(self._guards, self.jobs, strict=False):
@@ -104,6 +135,9 @@ class SystemBinding:
             numbers = [each.number for each in self._state.storage.matching_tables(self._required, self._excluded)]
             self._tables = _int64_array(numbers)
             set_spans(self.bound_system, tables=self._tables)
+        for each in self._entity_sets.values():
+            tables = self._state.storage.matching_tables(each.components)
+            each.source.tables = as_span(_int64_array([table.number for table in tables]))
 
     def describe_faulting_row(self, job: Job) -> str:
         """What the system was running for when it failed in this job."""
@@ -145,6 +179,8 @@ class SystemBinding:
             return layout.allocate(layout.cls(*(self._bind_argument(part, outboxes) for part in parameter.parts)))
         if parameter.kind is Commands:
             return layout.allocate(Commands(storage.directory, self._command_buffers[-1]))
+        if layout in self._entity_sets:
+            return self._entity_sets[layout].argument
         subject = parameter.data_layout
         if parameter.kind is Lookup:
             return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))

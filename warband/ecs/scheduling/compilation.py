@@ -1,17 +1,23 @@
 """Systems and schedules in compiled form: what is the same for them in every world."""
 
+from collections.abc import Callable
+
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.parameters import Commands
+from warband.ecs.queries import Nearby, Query, refresh_nearby, refresh_query
 from warband.ecs.scheduling import job_system, tick_loop
 from warband.ecs.scheduling.command_playback import play_back_commands
 from warband.ecs.scheduling.finite_guards import GuardedWrites, run_guarded
+from warband.ecs.signatures import Parameter
 from warband.ecs.storage.directory import Directory
-from warband.ecs.systems import Driver, Parameter, System
+from warband.ecs.systems import Driver, System
 from warband.kernel.annotations import role_of, struct_layout_of
 from warband.kernel.entry_points import ArgumentSource, EntryPoint, RowLoop, is_debug_mode, prepare_all
 from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.linker import may_call
 from warband.kernel.primitives import INTERPRETED_FUNCTIONS
+
+_REFRESHES: dict[object, Callable[..., None]] = {Query: refresh_query, Nearby: refresh_nearby}
 
 
 class CompiledSystem:
@@ -30,6 +36,11 @@ class CompiledSystem:
         self._fingerprinter = fingerprinter
         sources = list(map(_source_of, system._parameters))
         self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_condition=gated_count > 0)
+        self.refresh_loops = {
+            each.kind: RowLoop(_REFRESHES[each.kind], [ArgumentSource.SHARED], disjoint=False)
+            for each in system._flat_parameters
+            if each.kind in _REFRESHES
+        }
         self.has_commands = any(each.kind is Commands for each in system._flat_parameters)
         reached = fingerprinter.find_reachable(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
@@ -84,7 +95,7 @@ class CompiledSchedule:
         self.playback_loop = RowLoop(play_back_commands, [ArgumentSource.SHARED], disjoint=False)
         self.dispatch_loop = RowLoop(job_system.dispatch_jobs, [ArgumentSource.SHARED], disjoint=False)
         self.guard_loop = RowLoop(run_guarded, [ArgumentSource.SHARED] * 3, disjoint=False)
-        loops = [each.loop for each in self.systems]
+        loops = [loop for each in self.systems for loop in (each.loop, *each.refresh_loops.values())]
         loops += [self.guard_loop] if any(each.guarded_writes for each in self.systems) else []
         loops += [self.playback_loop] if any(each.has_commands for each in self.systems) else []
         if is_plain_python:

@@ -11,13 +11,13 @@ from typing import Annotated
 from warband.ecs.declarations import Time
 from warband.ecs.scheduling.command_playback import CommandPlayback
 from warband.ecs.scheduling.event_prefetch import EVENT_GROUP_SIZE, EventPrefetch
-from warband.ecs.storage.directory import INDEX_MASK, Directory
+from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, Directory
 from warband.ecs.storage.event_channels import EventLog, EventLogs
 from warband.ecs.systems import Driver
 from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, local, native, struct, u8
 from warband.kernel.entry_points import CONDITION_FALSE
 from warband.kernel.faults import Fault
-from warband.kernel.primitives import address_of, call_address, foreign_function, load_word, store_word
+from warband.kernel.primitives import address_of, call_address, foreign_function, load_word, span_at, store_word
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, BLOCKED, FAULT = range(4)
@@ -26,6 +26,7 @@ ORDINAL_COLUMN = -1  # in place of a column's number
 MIN_JOB_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
 PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
+_GOLDEN_STEP = 2654435769  # 2**32 over the golden ratio
 
 if sys.version_info >= (3, 13):
     _read_clock = foreign_function("read_clock", ctypes.pythonapi.PyTime_PerfCounterRaw)
@@ -75,6 +76,14 @@ class Outbox:
 
 
 @struct
+class Refresh:
+    """The call that brings a `Query` or a `Nearby` up to date."""
+
+    loop: int  # its address
+    source: int  # that of its argument
+
+
+@struct
 class Job:
     """A range of one system's rows, with all that a thread writes while it runs them."""
 
@@ -105,6 +114,9 @@ class BoundSystem:
     playback: Span[Pointer[CommandPlayback]]  # empty if it has no commands
     guard_loop: int  # the address of `run_guarded`
     prefetch: EventPrefetch = EventPrefetch()
+    refreshes: Span[Refresh] = EMPTY
+    spread: int = 1  # the ticks that its entities are shared among
+    turn: int = 0  # which of them this is
     tables: Span[int] = EMPTY  # those that match
     row_count: int = 0
     queue_count: int = 1
@@ -191,6 +203,11 @@ def _prepare_rows(system: Mut[BoundSystem]) -> int:
 @jit
 def _run_system(run: Mut[RunContext], system: Mut[BoundSystem]) -> int:
     if not run.is_playing_back:
+        for refresh in system.refreshes:
+            if call_address(refresh.loop, 0, address_of(refresh) + 8, 0, 1, address_of(run.fault)) != 0:
+                raise MemoryError("the index of a Nearby has passed 2 GiB, or the memory that is free")
+        if system.spread > 1:
+            system.turn = run.time.tick % system.spread
         _run_jobs(run, system)
         jobs = system.jobs[: system.queue_count * system.jobs_per_queue]
         for job in jobs:
@@ -288,4 +305,24 @@ def run_rows(system: BoundSystem, job: Mut[Job], table: int, start: int, end: in
         job.columns[at] = job.rows_before if component == ORDINAL_COLUMN else system.directory.column(table, component)
     columns = address_of(job.columns)
     shared = address_of(job.shared_arguments)
+    if system.spread > 1:
+        return _run_due_rows(system, job, start, end)
     return call_address(system.loop, columns, shared, start, end, address_of(job.fault)) == 0
+
+
+@jit(inline=False)
+def _run_due_rows(system: BoundSystem, job: Mut[Job], start: int, end: int) -> bool:
+    """Run a spread system for the rows whose turn it is.
+
+    An entity's turn goes by its slot, which lasts as long as it does. Multiples of the golden ratio share out evenly
+    even the slots of entities that were spawned by turns with others, as remainders would not.
+    """
+    columns = address_of(job.columns)
+    shared = address_of(job.shared_arguments)
+    ids = span_at(system.tables, system.directory.column(job.table, ID_COLUMN), end)
+    for row in range(start, end):
+        fraction = (ids[row] & INDEX_MASK) * _GOLDEN_STEP & INDEX_MASK
+        if fraction * system.spread >> 32 == system.turn:
+            if call_address(system.loop, columns, shared, row, row + 1, address_of(job.fault)) != 0:
+                return False
+    return True

@@ -1,6 +1,6 @@
 """The checksum of a world's state.
 
-It covers values only: not padding, spare capacity, addresses, or the order in which types were first used.
+It covers values only: not padding, spare capacity, unused slots, addresses, or the order of types' first use.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from warband.ecs.reflection import Memory, container_leaves
+from warband.ecs.reflection import Memory, clear_unused_slots, container_leaves, fixed_lists
 from warband.ecs.state.capture import ResourceCapture, StateCapture, WorldState, capture_state
 from warband.ecs.storage.resources import values_differ
 from warband.ecs.storage.tables import NameOf
@@ -23,7 +23,10 @@ def checksum(state: WorldState) -> str:
         items = np.frombuffer(data, np.uint8).reshape(-1, layout.size)
         digest.update(f"{label} {len(items)};".encode())
         if len(items):
-            digest.update((items & layout.mask if _has_padding(layout) else items).data)
+            if _has_spare_bytes(layout):
+                items = items & layout.mask
+                clear_unused_slots(layout, items)
+            digest.update(items.data)
     return digest.hexdigest()[:16]
 
 
@@ -51,8 +54,8 @@ def _labelled_arrays(state: StateCapture, name_of: NameOf) -> Iterator[tuple[obj
 
 
 @cache
-def _has_padding(layout: Layout) -> bool:
-    return not layout.mask.all()
+def _has_spare_bytes(layout: Layout) -> bool:
+    return not layout.mask.all() or bool(fixed_lists(layout))
 
 
 def _is_default(resource: ResourceCapture) -> bool:

@@ -1,7 +1,7 @@
 """Writing users' values, one for all or one each, into the fields of record arrays."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.annotations import is_struct
 from warband.kernel.layout import EnumLayout
-from warband.kernel.struct_layout import Field, StructLayout
+from warband.kernel.struct_layout import Field, FixedListLayout, StructLayout
 
 
 def checked_columns(layout: StructLayout, count: int, values: Mapping[str, object]) -> dict[str, NDArray[np.generic]]:
@@ -42,6 +42,8 @@ def _checked_column(layout: StructLayout, field: Field, count: int, value: objec
     dtype = field.layout.dtype
     if isinstance(value, Enum | str) or is_struct(type(value)):
         array = np.frombuffer(field.layout.pack(value, None, where), dtype)
+    elif isinstance(field.layout, FixedListLayout) and getattr(value, "dtype", None) != dtype:
+        array = _packed_lists(field.layout, value, where)
     else:
         array = _checked_numbers(field, value, where)
     if array.shape == (count, *dtype.shape):
@@ -53,6 +55,16 @@ def _checked_column(layout: StructLayout, field: Field, count: int, value: objec
     except ValueError:
         shapes = f"{dtype.shape} for all, or {(count, *dtype.shape)} for one each"
         raise UsageError(f"{where} cannot take values of shape {array.shape}. Give the shape {shapes}.") from None
+
+
+def _packed_lists(layout: FixedListLayout, value: object, where: str) -> NDArray[np.void]:
+    """One list for all, or else a list each."""
+    try:
+        return np.frombuffer(layout.pack(value, None, where), layout.dtype)
+    except UsageError:
+        if not isinstance(value, Iterable) or not all(isinstance(each, Iterable) for each in value):
+            raise
+        return np.frombuffer(b"".join(layout.pack(each, None, where) for each in value), layout.dtype)
 
 
 def _checked_numbers(field: Field, value: object, where: str) -> NDArray[np.generic]:

@@ -33,6 +33,7 @@ from warband.kernel.compiler import (
     numpy_arrays,
     operators,
     sequences,
+    span_methods,
     tuples,
 )
 from warband.kernel.compiler.bytecode_frames import InnerFunction
@@ -49,6 +50,7 @@ from warband.kernel.compiler.types import (
     is_number,
     is_vector,
     name_of,
+    span_type_of,
     struct_of,
 )
 from warband.kernel.fingerprint_text import is_from_library
@@ -189,6 +191,8 @@ def _call_method(method: Any, operands: list[Operand], keywords: dict[str, Opera
         return numpy_arrays.call(
             numpy_arrays.METHODS[method], method, [each.unwrapped() for each in operands], keywords
         )
+    if span_type_of(receiver.type):
+        return span_methods.call_method(method, operands, keywords)
     if is_integer(receiver.type):
         return _call_planner(method, lambda self, /: math_functions.bit_method(method, self), operands, keywords)
     items, wanted = calls.bind(method, getattr(jit_builtins, method), operands, keywords)

@@ -14,6 +14,7 @@ from warband.kernel.compiler.origins import NEW_SLOT, Origin, Origins, reachable
 from warband.kernel.compiler.plans import Operand, ReadOnlyWrite, Refusal
 from warband.kernel.compiler.types import (
     I1,
+    I32,
     I64,
     I128,
     MIXED_SIGN,
@@ -25,7 +26,9 @@ from warband.kernel.compiler.types import (
     RefType,
     SpanType,
     ValueType,
+    axis_count,
     is_buffer,
+    is_fixed_list,
     is_integer,
     is_number,
     is_vector,
@@ -39,6 +42,7 @@ from warband.kernel.compiler.types import (
 )
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout
 from warband.kernel.scalars import EMPTY
+from warband.kernel.struct_layout import FixedListLayout
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -52,7 +56,7 @@ def require_convertible(operand: Operand, wanted: types.Type, what: str) -> None
     if isinstance(given, types.Float) and is_integer(wanted):
         remedy = "bool(...)" if wanted == types.boolean else "int(...)"
         raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Convert it with {remedy}.")
-    if isinstance(given, types.List) and isinstance(wanted, ValueType) and _item_layouts(wanted):
+    if isinstance(given, types.List) and isinstance(wanted, ValueType) and _holds_items(wanted):
         raise Refusal(f"{what} takes {name_of(wanted)}, not a list. Write a tuple, or set its items in a loop.")
     if isinstance(given, CompileTimeType) and isinstance(given.value, int):
         raise Refusal(f"{what} is given {name_of(given)}. Write a float, or mask it with 2**64 - 1.")
@@ -104,7 +108,7 @@ def can_convert(source: types.Type, target: types.Type, truncates: bool = False)
     if isinstance(source, types.Array) and isinstance(target, types.Array):
         is_alike = (source.dtype, source.ndim) == (target.dtype, target.ndim)
         return is_alike and target.layout in ("A", source.layout) and source.mutable >= target.mutable
-    return is_vector(source) and is_vector(target)
+    return is_vector(source) and is_vector(target) and axis_count(source) == axis_count(target)
 
 
 def _parts_as(source: types.Type, target: types.Type) -> list[types.Type] | None:
@@ -112,6 +116,8 @@ def _parts_as(source: types.Type, target: types.Type) -> list[types.Type] | None
     if isinstance(source, CompoundType):
         is_alike = type(source) is type(target) and (source.kind, source.detail) == (target.kind, target.detail)
         parts = parts_of(target) if is_alike else None
+    elif isinstance(target, ValueType) and is_fixed_list(target):
+        parts = [register_type(target.layout.slots.item)] * min(len(parts_of(source)), target.layout.slots.length)
     elif isinstance(target, ValueType):
         parts = list(map(register_type, _item_layouts(target))) or None
     else:
@@ -123,6 +129,11 @@ def _item_layouts(type: ValueType | RefType) -> list[Layout]:
     if isinstance(type.layout, ArrayLayout):
         return [type.layout.item] * type.layout.length
     return [field.layout for field in type.layout.fields] if is_vector(type) else []
+
+
+def _holds_items(type: ValueType | RefType) -> bool:
+    """Whether its items lie within it, and not behind a span."""
+    return is_fixed_list(type) or bool(_item_layouts(type))
 
 
 def _code_of_text(layout: EnumLayout, text: str) -> int | None:
@@ -195,7 +206,7 @@ def origins_as(operand: Operand, wanted: types.Type) -> Origins:
     """The origins of an operand once it is converted."""
     source = operand.unwrapped().type
     wanted = wanted.type if isinstance(wanted, types.Optional) else wanted
-    if isinstance(wanted, SpanType) and isinstance(source, RefType | ValueType) and not _item_layouts(source):
+    if isinstance(wanted, SpanType) and isinstance(source, RefType | ValueType) and not _holds_items(source):
         # It converts to its span field.
         origins = reachable_from(operand.origins) if isinstance(source, RefType) else operand.origins
         return origins | {Origin("buffer", wanted.item)} if is_buffer(source) and wanted.writable else origins
@@ -220,6 +231,8 @@ def convert(code: "Emitter", value: ir.Value, source: types.Type, target: types.
         return _convert_number(code, value, source, target)
     if isinstance(source, CompileTimeType):
         return llvm(_code_of_text(target.layout, source.value) if isinstance(target, EnumMemberType) else None)
+    if isinstance(source, types.BaseTuple) and is_fixed_list(target):
+        return _fixed_list_of(code, value, source, target)
     if isinstance(source, types.BaseTuple | CompoundType) or (is_vector(source) and is_vector(target)):
         sources = list(map(register_type, _item_layouts(source))) if is_vector(source) else parts_of(source)
         targets = list(map(register_type, _item_layouts(target))) if isinstance(target, ValueType) else parts_of(target)
@@ -230,15 +243,36 @@ def convert(code: "Emitter", value: ir.Value, source: types.Type, target: types.
         return pack(builder, llvm, items)
     if not isinstance(source, KernelType) or isinstance(source, SpanType):
         return value
-    if isinstance(target, SpanType) and isinstance(source, ValueType) and not _item_layouts(source):
+    if isinstance(target, SpanType) and isinstance(source, ValueType) and not _holds_items(source):
         return builder.extract_value(value, 0)
     address = value if isinstance(source, RefType) else code.spill(value)
     if not isinstance(target, SpanType):
         return address if isinstance(target, RefType) else load(builder, target.layout, address)
     if length := len(_item_layouts(source)):
         return make_span(builder, address, I64(length))
+    if is_fixed_list(source):
+        return _used_slots(builder, source.layout, address)
     items = source.layout.fields[0]
     return read(builder, items.layout, address, path_of_field(source.layout, items.name))
+
+
+def _fixed_list_of(code: "Emitter", items: ir.Value, source: types.Type, target: ValueType) -> ir.Value:
+    builder = code.builder
+    layout = target.layout.slots.item
+    result = builder.insert_value(target.llvm(None), I32(len(source)), 1)
+    for index, type in enumerate(source):
+        item = convert(code, builder.extract_value(items, index), type, register_type(layout))
+        result = builder.insert_value(result, to_memory(builder, layout, item), [0, index])
+    return result
+
+
+def _used_slots(builder: ir.IRBuilder, layout: FixedListLayout, address: ir.Value) -> ir.Value:
+    """The span of a `FixedList`'s items. A NumPy view can store any length, so that is held to the capacity."""
+    field = layout.by_name["length"]
+    place = builder.gep(address, [I64(field.offset)], inbounds=True)
+    length = read(builder, field.layout, place, path_of_field(layout, field.name))
+    capacity = I64(layout.slots.length)
+    return make_span(builder, address, builder.select(builder.icmp_unsigned("<", length, capacity), length, capacity))
 
 
 def _convert_optional(code: "Emitter", value: ir.Value, source: types.Type, target: types.Type) -> ir.Value:

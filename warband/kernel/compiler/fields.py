@@ -22,6 +22,7 @@ from warband.kernel.compiler import (
     numpy_arrays,
     reference_tracking,
     sequences,
+    span_methods,
     tuples,
 )
 from warband.kernel.compiler.aliasing import AccessPath, is_aggregate, path_of_field
@@ -40,6 +41,7 @@ from warband.kernel.compiler.types import (
     RefType,
     ValueType,
     is_buffer,
+    is_fixed_list,
     is_integer,
     memory_type,
     name_of,
@@ -48,6 +50,7 @@ from warband.kernel.compiler.types import (
     span_type_of,
     struct_of,
 )
+from warband.kernel.containers import SpanWrapper
 from warband.kernel.helpers import helper_of
 from warband.kernel.layout import Layout
 from warband.kernel.struct_layout import Field, StructLayout
@@ -89,8 +92,9 @@ def _method(owner: Operand, function: object) -> Plan:
 def _get_member(owner: Operand, layout: StructLayout, name: str) -> Plan:
     if not any(name in vars(each) for each in layout.cls.__mro__):
         if layout.cls.__name__ == "Lookup" and layout.cls.__module__.startswith("warband."):
-            raise Refusal(f"A Lookup has no {name}. Ask `entity in lookup`, and then read `lookup[entity]`.")
+            raise Refusal(f"A Lookup has no {name}. Use `entity in lookup`, `lookup[entity]` or `lookup.get(entity)`.")
         names = [*layout.by_name, *(each for each in dir(layout.cls) if _is_compiled(layout.cls, each))]
+        names += span_methods.METHODS if issubclass(layout.cls, SpanWrapper) else ()
         hint = did_you_mean(name, [each for each in names if _is_public(layout, each)])
         raise Refusal(f"{layout.name} has no field {name!r}. {hint}")
     member = inspect.getattr_static(layout.cls, name)
@@ -98,6 +102,8 @@ def _get_member(owner: Operand, layout: StructLayout, name: str) -> Plan:
         return calls.call_helper(member.fget, [owner], {})
     if helper_of(member):
         return _method(owner, member)
+    if name in span_methods.METHODS and member is getattr(SpanWrapper, name):
+        return _method(owner, name)
     if isinstance(member, property) or inspect.isfunction(member):
         raise Refusal(f"{layout.name}.{name} is plain Python. Mark it with @jit.")
     return constant_plan(frontend.read_attribute(layout.cls, name), f"{layout.name}.{name}")
@@ -110,6 +116,7 @@ def _is_compiled(cls: type, name: str) -> bool:
 
 def _is_public(layout: StructLayout, name: str) -> bool:
     is_internal = is_buffer(ValueType(layout)) and name in ("items", "capacity", "set_length")
+    is_internal |= is_fixed_list(ValueType(layout)) and name in layout.by_name
     return not name.startswith("_") and not is_internal
 
 
@@ -148,6 +155,8 @@ def _built_in_names(kind: types.Type) -> list[str]:
         return list(lists.METHODS if isinstance(kind, types.List) else numpy_arrays.METHODS)
     if isinstance(kind, types.BaseTuple):
         return ["count", "index"]
+    if span_type_of(kind):
+        return list(span_methods.METHODS)
     return ["bit_count", "bit_length"] if is_integer(kind) else []
 
 

@@ -29,7 +29,7 @@ from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
 
 # A user takes the helpers of these modules for the language itself.
-_LANGUAGE_MODULES = ("warband.kernel.", "warband.ecs.parameters")
+_LANGUAGE_MODULES = ("warband.kernel.", "warband.ecs.parameters", "warband.ecs.queries")
 
 
 class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -73,7 +73,7 @@ class Specialisation:
         self.helper = helper
         self.fingerprint = fingerprint
         self.parameters = parameters
-        is_builtin = helper.function.__module__ == jit_builtins.__name__
+        is_builtin = helper.function.__module__.startswith(f"{__package__}.")
         # It names the function in faults, as the cached code must not depend on where its file is.
         self.digest = None if is_builtin else _fingerprinters[-1].node(helper.function).digest
         self._callees: dict[CodegenVariant, Callee] = {}

@@ -8,10 +8,10 @@ from numba.core import cgutils, types
 
 from warband.kernel import primitives
 from warband.kernel.annotations import is_struct, role_of, struct_layout_of
-from warband.kernel.compiler import reference_tracking, simd
+from warband.kernel.compiler import reference_tracking, simd, tuples
 from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.conversions import origins_as
-from warband.kernel.compiler.fields import require_copyable, store
+from warband.kernel.compiler.fields import get_attribute, require_copyable, store
 from warband.kernel.compiler.memory import item_address, make_span, read
 from warband.kernel.compiler.origins import HEAP, NEW_SLOT, Invalidation
 from warband.kernel.compiler.plans import Operand, Plan, ReadOnlyWrite, Refusal
@@ -155,6 +155,11 @@ def _unchecked(items: Operand, index: Operand) -> Plan:
         return read(code.builder, view.item, item_address(code.builder, view.item, start, at))
 
     return Plan(read_type(view.item, view.writable), emit, origins_of_item(view.item, origins_as(items, view)))
+
+
+def _row_of(columns: Operand, row: Operand) -> Plan:
+    items = [_unchecked(get_attribute(columns, name).operand(), row) for name in columns.type.layout.by_name]
+    return tuples.build([each.operand() for each in items])._replace(origins=HEAP)
 
 
 def _writable(items: Operand) -> Plan:
@@ -303,6 +308,7 @@ INTRINSICS: dict[object, Callable[..., Plan]] = {
     primitives.item_size: lambda span: Plan(types.int64, lambda code: I64(span.type.item.size)),
     primitives.span_at: _span_at,
     primitives.unchecked: _unchecked,
+    primitives.row_of: _row_of,
     primitives.writable: _writable,
     primitives.truncate_i32: _truncate_i32,
     primitives.cold_path: lambda: Plan(types.none, lambda code: None),

@@ -21,9 +21,9 @@ from warband.kernel.compiler.types import (
     IteratorType,
     RefType,
     ValueType,
-    is_buffer,
     is_compound,
     is_integer,
+    is_resizable,
     llvm_type,
     name_of,
     read_type,
@@ -91,7 +91,7 @@ def make_iterator(sequence: Operand) -> Plan:
         copy = Operand(RefType(layout, True), lambda code: code.spill(code.value(state)), origins=NEW_SLOT)
         return _iterator("cursor", [copy])._replace(stores=((NEW_SLOT, state.origins),))
     view = span_type_of(sequence.type)
-    if view and not is_buffer(sequence.type):  # which may grow or shrink meanwhile
+    if view and not is_resizable(sequence.type):
         return _iterator("span", [_converted(sequence, view)])
     return _by_index(sequence, 1)
 
@@ -105,12 +105,12 @@ def _length(sequence: Operand) -> Operand:
 def _by_index(sequence: Operand, step: int) -> Plan:
     if isinstance(sequence.constant, EnumType):
         sequence = constant_operand(tuple(sequence.constant))
-    if (view := span_type_of(sequence.type)) and not is_buffer(sequence.type):
+    if (view := span_type_of(sequence.type)) and not is_resizable(sequence.type):
         sequence = _converted(sequence, view)
     elif not view and not isinstance(sequence.type, types.List | types.Array | types.BaseTuple):
         remedy = "Loop over a range(), a tuple, a list, an Array, a Span or a Buffer."
         if (layout := struct_of(sequence.type)) and layout.cls.__name__ == "Lookup":
-            remedy = "Write a system over that component, or loop over entities that you have kept."
+            remedy = "Take a Query of that component, or loop over entities that you have kept."
         raise Refusal(f"Compiled code cannot loop over {name_of(sequence.type)}. {remedy}")
     if sequence.type in (types.List(NO_ITEM_TYPE), types.Tuple(())):
         return _iterator("empty", [])

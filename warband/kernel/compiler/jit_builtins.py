@@ -66,7 +66,7 @@ def sum_of(items: Iterable[object], /, start: Any = 0) -> Any:
 
 @jit
 def lesser(first: T, second: T, key: Key = None) -> T:
-    return second if _precedes(second, first, key) else first
+    return second if precedes(second, first, key) else first
 
 
 @jit
@@ -77,7 +77,7 @@ def greater(first: Any, second: Any, key: Key = None) -> Any:
 
 
 @jit
-def _precedes(first: Any, second: Any, key: Key) -> Any:
+def precedes(first: Any, second: Any, key: Key) -> Any:
     return first < second if key is None else key(first) < key(second)
 
 
@@ -231,7 +231,7 @@ def sort(items: list[T], /, *, key: Key = None, reverse: bool = False) -> None:
                 takes_right = left == middle
                 if left < middle and right < end:
                     first, second = (runs[left], runs[right]) if reverse else (runs[right], runs[left])
-                    takes_right = _precedes(first, second, key)
+                    takes_right = precedes(first, second, key)
                 items[at] = runs[right if takes_right else left]
                 left, right = left + (not takes_right), right + takes_right
         width *= 2

@@ -28,6 +28,7 @@ from warband.kernel.compiler.types import (
     CompileTimeType,
     EnumMemberType,
     SpanType,
+    axis_count,
     is_compound,
     is_integer,
     is_vector,
@@ -79,6 +80,8 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
     view = span_type_of(sequence.type)
     if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
         raise _not_indexable_error(sequence)
+    if view and _is_several(index):
+        return get_item(*_innermost(sequence, index))
     for each in [bound for bound in index.parts() if bound.type != types.none] if is_slice else [index]:
         require_integer(each.unwrapped())
     if isinstance(sequence.type, types.BaseTuple):
@@ -117,6 +120,8 @@ def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
         if (layout := struct_of(sequence.type)) and hasattr(layout.cls, "__getitem__"):
             raise Refusal(f"An item of {layout.name} cannot be replaced. Write its fields, or use assign(item, value).")
         raise _not_indexable_error(sequence)
+    if view and _is_several(index):
+        return set_item(*_innermost(sequence, index), value)
     if is_compound(index.type, "slice"):
         raise Refusal("Compiled code cannot assign to a slice. Set its items in a `for` loop.")
     require_integer(index)
@@ -132,6 +137,22 @@ def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
         origins_as(sequence, view),
         lambda code: _checked_address(code, sequence, view, index),
     )
+
+
+def _is_several(index: Operand) -> bool:
+    return isinstance(index.type, types.BaseTuple) and len(index.type) > 0
+
+
+def _innermost(sequence: Operand, indices: Operand) -> tuple[Operand, Operand]:
+    """For `grid[y, x]`: `grid[y]` and `x`."""
+    *outer, last = indices.parts()
+    for index in outer:
+        require_integer(index.unwrapped())
+        inner = get_item(sequence, index).operand()
+        if not span_type_of(inner.type):
+            raise Refusal(f"The items of {name_of(sequence.type)} have no items of their own. Give fewer indices.")
+        sequence = inner
+    return sequence, last
 
 
 def _not_indexable_error(sequence: Operand) -> Refusal:
@@ -203,7 +224,8 @@ def _bound(code: "Emitter", bound: Operand, default: ir.Value) -> ir.Value:
 
 def unpack(sequence: Operand, count: int) -> Plan:
     """`a, b = sequence`, as a tuple."""
-    size = 3 if is_vector(sequence.type) else len(sequence.type) if isinstance(sequence.type, types.BaseTuple) else None
+    size = len(sequence.type) if isinstance(sequence.type, types.BaseTuple) else None
+    size = axis_count(sequence.type) if is_vector(sequence.type) else size
     if size not in (None, count):
         raise Refusal(f"{name_of(sequence.type)} has {size} values, not {count}. Give each of them a name.")
     if is_vector(sequence.type):

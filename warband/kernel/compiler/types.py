@@ -13,7 +13,7 @@ from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.containers import BufferLayout, SpanWrapper
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.simd import LANES
-from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
+from warband.kernel.struct_layout import FixedListLayout, PointerLayout, StructLayout, VectorLayout
 
 I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
 ADDRESS = I8.as_pointer()
@@ -223,6 +223,10 @@ def is_vector(type: types.Type) -> bool:
     return isinstance(type, ValueType) and isinstance(type.layout, VectorLayout)
 
 
+def axis_count(vector: types.Type) -> int:
+    return len(vector.layout.fields)
+
+
 def is_compound(type: types.Type, kind: str) -> bool:
     return type.__class__ is CompoundType and type.kind == kind
 
@@ -233,6 +237,15 @@ def struct_of(type: types.Type) -> StructLayout | None:
 
 def is_buffer(type: types.Type) -> bool:
     return isinstance(struct_of(type), BufferLayout)
+
+
+def is_fixed_list(type: types.Type) -> bool:
+    return isinstance(struct_of(type), FixedListLayout)
+
+
+def is_resizable(type: types.Type) -> bool:
+    """Whether it is a container that may grow or shrink while a loop goes over it."""
+    return is_buffer(type) or is_fixed_list(type)
 
 
 @cache
@@ -247,6 +260,8 @@ def span_type_of(type: types.Type) -> SpanType | None:
         return SpanType(type.layout.item, writable)
     if is_vector(type):
         return SpanType(type.layout.fields[0].layout, False)
+    if is_fixed_list(type):
+        return SpanType(type.layout.slots.item, writable)
     if issubclass(type.layout.cls, SpanWrapper):
         items = type.layout.fields[0].layout
         return SpanType(items.item, writable if is_buffer(type) else items.mutable)

@@ -11,22 +11,24 @@ from warband.kernel.annotations import layout_of
 from warband.kernel.compiler.arithmetic import FLOAT_INSTRUCTIONS, compare, float_power
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import ValueType, is_number, is_vector, name_of, register_type
-from warband.kernel.vector import Point, Vec3, Vec3d
+from warband.kernel.compiler.types import ValueType, axis_count, is_number, is_vector, name_of, register_type
+from warband.kernel.vector import Point, Vec2, Vec3, Vec3d
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_VEC3, _VEC3D, _POINT = (ValueType(layout_of(each)) for each in (Vec3, Vec3d, Point))
+_VEC2, _VEC3, _VEC3D, _POINT = (ValueType(layout_of(each)) for each in (Vec2, Vec3, Vec3d, Point))
+_OFFSETS = (_VEC2, _VEC3, _VEC3D)
 
 
 def binary(function: Operator, symbol: str, left: Operand, right: Operand) -> Plan:
     pair = (left.type, right.type)
     scalar = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
     result = _vector_result(function, symbol, *pair)
+    count = 2 if _VEC2 in pair else 3
 
     def emit(code: "Emitter") -> ir.Value:
-        pairs = list(zip(_axes(code, left, scalar), _axes(code, right, scalar), strict=True))
+        pairs = list(zip(_axes(code, left, scalar, count), _axes(code, right, scalar, count), strict=True))
         if result == types.boolean:
             each_axis = [compare(code, symbol, scalar, *each) for each in pairs]
             return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
@@ -42,6 +44,8 @@ def binary(function: Operator, symbol: str, left: Operand, right: Operand) -> Pl
 def _vector_result(function: Operator, symbol: str, left: types.Type, right: types.Type) -> types.Type:
     pair = (left, right)
     if all(map(is_vector, pair)):
+        if pair.count(_VEC2) == 1:
+            raise Refusal(f"There is no {left} {symbol} {right}. Convert one, with `.with_z(0)` or `Vec2(v.x, v.y)`.")
         if function in (operator.eq, operator.ne) and left != right:
             raise Refusal(f"A {left} never equals a {right}. Make them one type, or compare their axes.")
         if function in (operator.eq, operator.ne):
@@ -50,22 +54,22 @@ def _vector_result(function: Operator, symbol: str, left: types.Type, right: typ
             return _VEC3 if right == _POINT else _POINT
         if function is operator.add and pair.count(_POINT) == 1:
             return _POINT
-    if function is operator.pow and left in (_VEC3, _VEC3D) and is_number(right):
+    if function is operator.pow and left in _OFFSETS and is_number(right):
         return left
-    if function in FLOAT_INSTRUCTIONS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
-        return _VEC3D if _VEC3D in pair else _VEC3
+    if function in FLOAT_INSTRUCTIONS and all(each in _OFFSETS or is_number(each) for each in pair):
+        return _VEC3D if _VEC3D in pair else next(filter(is_vector, pair))
     raise Refusal(
         f"There is no {name_of(left)} {symbol} {name_of(right)}. "
-        "A Vec3 has + - * / ** and ==; a Point has + and - with a Vec3, and - with a Point."
+        "A Vec2 or a Vec3 has + - * / ** and ==; a Point has + and - with a Vec3, and - with a Point."
     )
 
 
-def _axes(code: "Emitter", operand: Operand, scalar: types.Type) -> list[ir.Value]:
+def _axes(code: "Emitter", operand: Operand, scalar: types.Type, count: int) -> list[ir.Value]:
     if not is_vector(operand.type):
-        return [code.value(operand, scalar)] * 3
+        return [code.value(operand, scalar)] * count
     value = code.value(operand)
     own = _axis_type(operand.type)
-    return [code.cast(code.builder.extract_value(value, axis), own, scalar) for axis in range(3)]
+    return [code.cast(code.builder.extract_value(value, axis), own, scalar) for axis in range(count)]
 
 
 def _vector(code: "Emitter", result: types.Type, scalar: types.Type, axes: list[ir.Value]) -> ir.Value:
@@ -82,13 +86,14 @@ def _axis_type(vector: types.Type) -> types.Type:
 def unpacked(vector: Operand) -> Plan:
     """`x, y, z = vector`."""
     scalar = _axis_type(vector.type)
-    result = types.UniTuple(scalar, 3)
-    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, scalar)))
+    count = axis_count(vector.type)
+    result = types.UniTuple(scalar, count)
+    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, scalar, count)))
 
 
 def unary(function: Operator, vector: Operand) -> Plan | None:
     """`-v`, `+v` and `abs(v)`."""
-    if vector.type not in (_VEC3, _VEC3D) or function not in (operator.neg, operator.pos, abs):
+    if vector.type not in _OFFSETS or function not in (operator.neg, operator.pos, abs):
         return None
     scalar = _axis_type(vector.type)
 
@@ -97,7 +102,8 @@ def unary(function: Operator, vector: Operand) -> Plan | None:
             return code.float_intrinsic("llvm.fabs", value)
         return code.builder.fneg(value) if function is operator.neg else value
 
-    return Plan(
-        vector.type,
-        lambda code: _vector(code, vector.type, scalar, [on_axis(code, each) for each in _axes(code, vector, scalar)]),
-    )
+    def emit(code: "Emitter") -> ir.Value:
+        axes = _axes(code, vector, scalar, axis_count(vector.type))
+        return _vector(code, vector.type, scalar, [on_axis(code, each) for each in axes])
+
+    return Plan(vector.type, emit)

@@ -32,7 +32,9 @@ class RecordCodec:
         hints = hints_of(layout.cls, layout.cls.__struct__.scope)  # type: ignore[attr-defined]
         self.entity_fields = [field.name for field in layout.fields if ENTITY in get_args(hints[field.name])]
         position = layout.by_name.get("position")
-        self.has_position = position is not None and isinstance(position.layout, VectorLayout)
+        self.has_position = position is not None and (
+            isinstance(position.layout, VectorLayout) and len(position.layout.fields) == 3
+        )
         self._floats = [leaf for leaf in value_leaves(layout) if leaf.item.dtype.kind == "f"]
         self._exact_mask = self.mask.copy()  # the bytes that a prediction must match exactly
         for leaf in self._floats:

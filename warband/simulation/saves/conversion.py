@@ -10,10 +10,20 @@ from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.reflection import ByteRows, Leaf, container_leaves, first_invalid_leaf, is_container, value_leaves
+from warband.ecs.reflection import (
+    ByteRows,
+    Leaf,
+    clear_unused_slots,
+    container_leaves,
+    first_invalid_leaf,
+    fixed_lists,
+    is_container,
+    list_lengths,
+    value_leaves,
+)
 from warband.errors import SaveError, did_you_mean
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout
-from warband.kernel.struct_layout import StructLayout
+from warband.kernel.struct_layout import FixedListLayout, StructLayout
 from warband.simulation.saves.renames import Renames, full_name, short_name
 
 _NUMBERS = {np.dtype(each).str for each in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]}
@@ -130,6 +140,11 @@ class Conversion:
             result = np.tile(self._defaults, (len(records), 1))
             for copy in self._copies:
                 self._copy_leaf(copy, records, result)
+            for leaf in fixed_lists(self._layout):
+                assert isinstance(leaf.layout, FixedListLayout)
+                if (list_lengths(leaf, result) > leaf.layout.slots.length).any():
+                    raise _does_not_fit_error(self._layout.name + leaf.path)
+            clear_unused_slots(self._layout, result)  # added ones hold the default's items
             for saved, where in self._truncated:
                 if _leaf_view(records, saved).any():
                     raise _does_not_fit_error(where)

@@ -1,0 +1,1 @@
+"""The spatial index behind `Nearby`: a nested grid, and the two searches of it."""
