@@ -13,7 +13,7 @@ import warband as wb
 from warband.adapters import Mirror
 from warband.adapters.esper import Linked, SimulationProcessor
 from warband.components.body import Transform
-from warband.ecs import Commands, Entity, Lookup, Mut, Schedule, World, component, f64, i32, system
+from warband.ecs import EMPTY, Commands, Entity, FixedList, Lookup, Mut, Schedule, World, component, f64, i32, system
 
 
 @dataclass
@@ -70,6 +70,7 @@ class IsBandit:
 class Burn:
     left: i32 = 0
     ticks: i32 = 0
+    notes: FixedList[i32, 4] = EMPTY
 
 
 @component
@@ -276,12 +277,14 @@ def test_what_no_mirror_shows_survives_a_visit_to_another_esper_world():
     processor = add(burning(world := World()))
     entity = create_entity(fuse := Fuse())
     frames(2)
+    inside = world.get(processor.id_of(entity), Burn)
+    inside.notes.append(42)
     esper.switch_world("cellar")
     add(processor)
     frames(20)
     esper.switch_world(home)
     frames()
-    assert (fuse.left, world.get(processor.id_of(entity), Burn).ticks) == (7, 3)
+    assert (fuse.left, inside.ticks, list(inside.notes)) == (7, 3, [42])
 
 
 def test_an_id_that_a_restored_snapshot_gives_out_again_has_one_entity():

@@ -14,6 +14,7 @@ from warband.adapters import Mirror
 from warband.adapters.esper import SimulationProcessor
 from warband.adapters.learning import Environment
 from warband.components.body import Transform
+from warband.ecs import Schedule, World
 
 SCENE = 'features = ["navigation"]\nticks = 100000\nlevel.boxes = [[[-50, -50, -1], [50, 50, 0]]]\ngroups = [{}]'
 
@@ -62,6 +63,25 @@ def test_mirrored_entities_that_come_and_go(sim):
 
     assert bytes_kept_per_call(frame, 100) < 100
     assert len(sim.crowd()) == 5
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_adopted_entities_that_come_and_go(is_removed):
+    world = World()
+    mirror = Mirror(Sprite, "x y", Transform, "position", direction="both")
+    processor = SimulationProcessor(world, Schedule(), mirrors=[mirror], adopt=[Transform()])
+    if not is_removed:
+        esper.add_processor(processor)
+    entities = deque()
+
+    def frame():
+        entities.extend(esper.create_entity(Sprite()) for _ in range(10))
+        while len(entities) > 20:
+            esper.delete_entity(entities.popleft())
+        esper.process(1 / 60)
+
+    assert bytes_kept_per_call(frame, 50) < 100
+    assert len(world) == (0 if is_removed else 20)
 
 
 def test_a_deleted_esper_world_is_forgotten_with_its_characters(sim):

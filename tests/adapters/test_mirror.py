@@ -15,7 +15,7 @@ import warband as wb
 from warband.adapters import Mirror, Stepper
 from warband.adapters.esper import SimulationProcessor
 from warband.components.body import Transform
-from warband.ecs import Array, ChildOf, Entity, Mut, Schedule, Vec3, World, component, f32, f64, i32, system
+from warband.ecs import Array, ChildOf, Entity, Mut, Schedule, Vec2, Vec3, World, component, f32, f64, i32, system
 
 
 class Mood(StrEnum):
@@ -323,3 +323,26 @@ def test_a_teleport_holds_beside_a_nudge_and_is_not_doubled_by_its_echo(sim, is_
     sprite.x = 640 if is_repeated else sprite.x + 1e-3
     frames(2)
     assert (hero.position[0], sprite.x) == pytest.approx((20, 640), abs=0.01)
+
+
+@component
+class Flat:
+    at: Vec2 = Vec2(0, 0)
+    speed: Vec2 = Vec2(0, 0)
+
+
+@system
+def glide(flat: Mut[Flat]) -> None:
+    flat.at += flat.speed
+
+
+@pytest.mark.parametrize("kind", [tuple, list, np.array, pygame.Vector2, lambda pair: Vec2(*pair)])
+def test_a_vec2_is_mirrored_whole_and_by_its_axes(kind):
+    mirrors = [
+        Mirror(Host, "at", Flat, "at", direction="both"),
+        Mirror(Host, "right down", Flat, "speed", direction="in", axes="x -y"),
+    ]
+    esper.add_processor(SimulationProcessor(World(), Schedule(glide), mirrors=mirrors, adopt=[Flat()]))
+    esper.create_entity(host := Host(at=kind((1.0, 2.0)), right=0.5, down=3))
+    frames(2)
+    assert (tuple(host.at), type(host.at)) == ((2, -4), type(kind((0, 0))))
