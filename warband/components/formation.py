@@ -13,6 +13,8 @@ class FormationSlot:
 
 @component
 class FormationCentre:
-    """A point that must be reachable for the order to stand. It is tested once, on the next tick."""
+    """A point that must be reachable for the order to stand. It is tested at first, and when the level changes."""
 
     position: Point = Point(0, 0, 0)
+    is_due: bool = True
+    has_been_tested: bool = False

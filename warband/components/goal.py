@@ -214,6 +214,7 @@ class Chase:
     """Whom a character follows, for as long as `Goal.chasing` is set."""
 
     target: Entity
+    may_have_new_way: bool = False  # an obstacle has gone since it stopped short
 
 
 @resource

@@ -78,6 +78,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", barrier_updates.record_barriers),
         ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
+        ("avoidance", chasing.wake_chasers),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
         ("navigation", following.follow_off_mesh_routes),

@@ -2,9 +2,11 @@
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Chase, DeferredGoal, Goal, GoalStatus, Unreachable
+from warband.components.obstacles import LevelChanged
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Commands, Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, Writer, bundle, f32, jit, system
 from warband.systems.goals import arrive, give_up
+from warband.systems.obstacles.waking import has_level_changed, is_near_change
 
 _CHECK_SECONDS = 0.1  # between looks at the target, for one that has stopped
 _CROWD_DEPTH = 3.0  # metres beyond `within` at which one that stopped behind others has still caught up
@@ -23,7 +25,12 @@ class ChaseParams:
 
 @system
 def follow_targets(
-    me: Entity, chase: Chase, transform: Transform, goal: Mut[Goal], deferred: DeferredGoal | None, params: ChaseParams
+    me: Entity,
+    chase: Mut[Chase],
+    transform: Transform,
+    goal: Mut[Goal],
+    deferred: DeferredGoal | None,
+    params: ChaseParams,
 ) -> None:
     tick = params.time.tick
     if not goal.chasing:
@@ -36,8 +43,18 @@ def follow_targets(
             goal.position = params.transforms[chase.target].position
     elif (tick + me) % max(int(_CHECK_SECONDS / params.time.dt), 1) == 0:
         target = params.transforms[chase.target].position
-        if (target - goal.position).length() > _MIN_MOVE and (target - transform.position).length() > goal.within:
+        is_outdated = chase.may_have_new_way or (target - goal.position).length() > _MIN_MOVE
+        chase.may_have_new_way = False
+        if is_outdated and (target - transform.position).length() > goal.within:
             start_chase(goal, params.transforms[chase.target], goal.speed, goal.within)
+
+
+@system(when=has_level_changed)
+def wake_chasers(chase: Mut[Chase], transform: Transform, goal: Goal, changes: Reader[LevelChanged]) -> None:
+    if goal.status != GoalStatus.GOING:
+        reach = goal.within + _CROWD_DEPTH
+        is_cut_off = (goal.position - transform.position).length() > reach
+        chase.may_have_new_way |= is_cut_off or is_near_change(changes, transform.position, reach)
 
 
 @jit

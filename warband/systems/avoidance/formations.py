@@ -6,8 +6,9 @@ from warband.components.body import Body, Transform
 from warband.components.formation import FormationCentre, FormationSlot
 from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
 from warband.components.movement import Mode, Movement
+from warband.components.obstacles import LevelChanged
 from warband.components.terrain import Terrain
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Writer, bundle, jit, resource, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Reader, Writer, bundle, jit, resource, system
 from warband.spatial.navigation.goal_location import can_reach, locate_goal
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.spatial.navigation.search_pool import SearchPool
@@ -31,6 +32,7 @@ class CentreTest:
 class CentreParams:
     test: Mut[CentreTest]
     terrain: Terrain
+    changes: Reader[LevelChanged]
     failures: Writer[Unreachable]
     commands: Commands
 
@@ -38,7 +40,7 @@ class CentreParams:
 @system
 def check_formation_centres(
     me: Entity,
-    centre: FormationCentre,
+    centre: Mut[FormationCentre],
     slot: FormationSlot,
     transform: Transform,
     body: Body,
@@ -47,13 +49,22 @@ def check_formation_centres(
     params: CentreParams,
     avoidance: AvoidanceParams,
 ) -> None:
-    params.commands.remove(me, FormationCentre)
-    if body.alive and goal.status == GoalStatus.GOING and goal.position == slot.position:
+    if not (body.alive and goal.status == GoalStatus.GOING and goal.position == slot.position):
+        params.commands.remove(me, FormationCentre)
+    elif len(params.changes) > 0 or centre.is_due:
         agent = agent_of(me, transform.position, body, movement, avoidance)
-        if _may_reach(agent, centre.position, params, avoidance):
+        row = navmesh_row_of(agent, avoidance)
+        centre.is_due = row != NO_NAVMESH and avoidance.navmeshes.meshes[row].is_stale
+        if centre.is_due:
             return
-        if agent.entity != me or len(params.terrain.platforms.rows) + len(params.terrain.volumes.rows) > 0:
-            goal.or_nearest = False  # there may be a way off the navmesh, and its own search will tell
+        is_under_way = centre.has_been_tested
+        centre.has_been_tested = True
+        if _may_reach(agent, row, centre.position, params, avoidance):
+            return
+        params.commands.remove(me, FormationCentre)
+        has_other_ways = len(params.terrain.platforms.rows) + len(params.terrain.volumes.rows) > 0
+        if is_under_way or has_other_ways or agent.entity != me:
+            goal.or_nearest = False  # it may still reach its slot, and its own search will tell
         else:
             goal.position = centre.position
             give_up(me, goal, params.failures)
@@ -61,15 +72,14 @@ def check_formation_centres(
 
 
 @jit
-def _may_reach(agent: Agent, centre: Point, params: CentreParams, avoidance: AvoidanceParams) -> bool:
+def _may_reach(agent: Agent, row: int, centre: Point, params: CentreParams, avoidance: AvoidanceParams) -> bool:
     """False only if no walk or link of its navmesh leads there."""
-    row = navmesh_row_of(agent, avoidance)
     if row == NO_NAVMESH or agent.mode == Mode.FLYING:
         return True
     navmesh = avoidance.navmeshes.meshes[row]
     graph = avoidance.navmeshes.graphs[row]
     start = navmesh.locate(agent.position - navmesh.origin)
-    if start.polygon == NO_POLYGON or navmesh.is_stale:
+    if start.polygon == NO_POLYGON:
         return True
     test = params.test
     region = graph.polygon_regions[start.polygon]

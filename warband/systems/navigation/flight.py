@@ -149,6 +149,9 @@ def _hover(navmesh: NavMesh, position: Vec3, goal: Mut[Goal], route: Mut[Route])
 def dive(agent: Agent, offset: Vec3, goal: Mut[Goal], terrain: Terrain) -> None:
     """Turn a swimmer's last leg down to a goal that is under water, or up to one that it is under."""
     rise = f32(goal.position.z - agent.position.z)
+    head = agent.position + Vec3(0, 0, agent.height)
     is_submerged = terrain.volumes.water_surface(goal.position + Vec3(0, 0, agent.height)) >= goal.position.z
     if (is_submerged and abs(rise) > 0.5 * agent.height) or rise > 1.5 * agent.height:
         set_direction(goal, offset.with_z(rise), f32(0))
+    elif rise > 0.5 * agent.height and terrain.volumes.water_surface(head) > head.z:
+        set_direction(goal, offset.with_z(min(rise, agent.height)), f32(0))

@@ -7,7 +7,7 @@ from warband.components.body import Transform
 from warband.components.goal import Goal
 from warband.components.navigation import Corridor, CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
-from warband.components.off_mesh import Medium, OffMeshRoute
+from warband.components.off_mesh import Dock, Medium, OffMeshEnd, OffMeshRoute
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Mut, Reader, Time, Vec3, event, f32, i32, jit, system
 from warband.spatial.collision.bvh import Aabb
@@ -54,11 +54,13 @@ def revise_routes(
             _relocate(navmesh, position, goal, route, time)
         if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.WAITING_OFF_MESH):
             continue
-        if route.phase == RoutePhase.OFF_MESH:
-            if way is not None and _meets_flight_or_dive(edit.bounds, position, way):
-                route.phase = RoutePhase.UNPLANNED
-                route.off_mesh_legs = 0
-                steer_anew(goal)
+        if way is not None and _meets_off_mesh_route(edit.bounds, position, route, way):
+            route.phase = RoutePhase.UNPLANNED
+            route.is_approaching = False
+            route.off_mesh_legs = 0
+            steer_anew(goal)
+        elif route.phase == RoutePhase.OFF_MESH:
+            continue
         elif route.phase == RoutePhase.DIRECT:
             if _crosses(edit.bounds, position, route.goal):
                 _check_soon(goal, route, time)
@@ -88,13 +90,27 @@ def _check_soon(goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
 
 
 @jit
-def _meets_flight_or_dive(bounds: Aabb, position: Vec3, way: OffMeshRoute) -> bool:
+def _meets_off_mesh_route(bounds: Aabb, position: Vec3, route: Route, way: OffMeshRoute) -> bool:
+    if route.is_approaching:
+        position = way.entry
+    elif route.phase != RoutePhase.OFF_MESH:
+        return False
+    if way.medium == Medium.PLATFORM:
+        boards = way.has_entry and not way.has_left
+        if boards and (_crosses(bounds, position, way.boarding.shore) or _meets_dock(bounds, way.boarding)):
+            return True
+        return way.end == OffMeshEnd.NAVMESH and _meets_dock(bounds, way.getting_off)
     if way.medium == Medium.AIR or way.medium == Medium.WATER:
         for corner in way.corners[way.current : way.count]:
             if _crosses(bounds, position, corner):
                 return True
             position = corner
     return False
+
+
+@jit
+def _meets_dock(bounds: Aabb, dock: Dock) -> bool:
+    return _crosses(bounds, dock.shore, dock.docked)
 
 
 @jit
