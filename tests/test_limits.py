@@ -31,9 +31,11 @@ def in_force() -> dict[str, list[float]]:
     return {
         "Entities in a world": code("ecs.storage.entities", "MAX_ENTITIES"),
         "Threads": code("ecs.schedule", "MAX_THREADS"),
-        "One `Array`": code("kernel.annotations", "MAX_STRUCT_BYTES"),
+        "One `Array` or `FixedList`": code("kernel.annotations", "MAX_STRUCT_BYTES"),
         "Numbers in a struct that compiled code builds or copies": code("kernel.compiler.fields", "MAX_COPIED_NUMBERS"),
-        "One `Buffer`, or one type's events in a run": code("kernel.containers", "MAX_BUFFER_BYTES"),
+        "One `Buffer`, one type's events in a run, or the index of a `Nearby`": code(
+            "kernel.containers", "MAX_BUFFER_BYTES"
+        ),
         "The cache of compiled code": code("kernel.cache", "MAX_CACHE_BYTES"),
         "Ticks in a second": [keys["tick_rate"]["minimum"], keys["tick_rate"]["maximum"]],
         "Agents in a scenario": [keys["agents"]["minimum"], keys["agents"]["maximum"]],

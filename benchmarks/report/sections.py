@@ -43,7 +43,7 @@ def summary(results: Results) -> Iterator[str]:
 
 def losses(results: Results) -> Iterator[str]:
     rows = []
-    for workload in [*results.workloads("core", *GAMEPLAY_FAMILIES), *PATH_WORKLOADS]:
+    for workload in [*results.workloads("core", "bullets", *GAMEPLAY_FAMILIES), *PATH_WORKLOADS]:
         times = results.times(workload)
         faster_peers = [
             f"{who} ({number(times[WARBAND] / ns)})"

@@ -224,6 +224,25 @@ def test_it_sees_positions_as_they_are_when_its_system_starts():
     assert world.read(ids, Probe)["nearest"].tolist() == [2] * 5
 
 
+def test_it_serves_events_and_conditions():
+    def is_invaded(others: Nearby[Flat]) -> bool:
+        return others.nearest(Vec2(0, 0), 5) != 0
+
+    @system(when=is_invaded)
+    def explode(found: Found, others: Nearby[Flat], commands: Commands) -> None:
+        commands.despawn(others.nearest(Vec2(found.who, 0), math.inf))
+
+    world, schedule = World(), Schedule(explode)
+    far = world.spawn(Flat((90, 0)))
+    schedule.prepare(world)
+    world.send(Found(0, 80))
+    schedule.run(world)
+    assert world.is_alive(far)
+    near = world.spawn(Flat((3, 4)), Elite())
+    schedule.run(world)
+    assert world.is_alive([far, near]).tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     ("annotation", "message"),
     [

@@ -258,7 +258,7 @@ def test_a_fault_is_an_exception_that_shows_its_line(body, cause):
         ("r = 1; fuels[1].litres = 2", r"Lookup\[Mut\[Fuel\]\]"),
         ("r = 1; g.v.x = 2", "Assign a whole new Vec3"),
         ("for r in fuels: pass", "Write a system over that component"),
-        ("r = fuels.get(1)", "Ask `entity in lookup`"),
+        ("r = fuels.has(1)", "Use `entity in lookup`"),
         ("r = 1; fuels[1] = Fuel()", r"assign\(item, value\)"),
         ("r = g.nn", "Did you mean 'n'"),
         ("r = speed", "Import it"),

@@ -56,18 +56,13 @@ class Lookup(Generic[T]):
         column = self._column(entity)
         if column == 0:
             raise LookupError("the entity is not alive, or lacks the component; ask `entity in lookup` first")
-        return self._item(column, entity)
+        row = self._directory.slot_of(entity).row
+        return unchecked(span_at(self._type, column, row + 1), row)
 
     @jit
     def get(self, entity: Entity) -> T | None:
         """The component; None if the entity is not alive, or lacks it."""
-        column = self._column(entity)
-        return self._item(column, entity) if column else None
-
-    @jit
-    def _item(self, column: int, entity: Entity) -> T:
-        row = self._directory.slot_of(entity).row
-        return unchecked(span_at(self._type, column, row + 1), row)
+        return self[entity] if entity in self else None  # noqa: SIM401
 
     @jit
     def _column(self, entity: Entity) -> int:

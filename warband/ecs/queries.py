@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from warband.ecs.declarations import Entity
 from warband.ecs.parameters import parameter, short_repr
+from warband.ecs.proximity.early_out import is_surely_empty
 from warband.ecs.proximity.nearest import find_nearest
 from warband.ecs.proximity.nested_grid import MAX_COORDINATE, Entry, NestedGrid
 from warband.ecs.proximity.within import FINISHED, Within
@@ -130,13 +131,17 @@ class Nearby(Generic[P, *Components]):
     def within(self, point: Place, radius: float) -> Within:
         """The ids of all that are no further than this from a point: the system's own entity too, if it is one."""
         centre = _widened(point)
-        return Within(self._index, centre, radius, 0 if radius >= 0 and _is_in_range(centre) else FINISHED)
+        return Within(self._index, centre, radius, 0 if self._may_find(centre, radius) else FINISHED)
 
     @jit
     def nearest(self, point: Place, reach: float, ignore: Entity = 0) -> Entity:
         """The nearest within reach, other than `ignore`, or 0. Of several that are as near, it is the lowest id."""
         centre = _widened(point)
-        return find_nearest(self._index, centre, reach, ignore) if reach >= 0 and _is_in_range(centre) else 0
+        return find_nearest(self._index, centre, reach, ignore) if self._may_find(centre, reach) else 0
+
+    @jit
+    def _may_find(self, centre: Vec3d, radius: float) -> bool:
+        return radius >= 0 and _is_in_range(centre) and not is_surely_empty(self._index, centre, radius)
 
 
 @jit

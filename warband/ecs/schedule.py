@@ -151,7 +151,7 @@ class Schedule:
         return executor
 
     def _require_filled_resources(self, world: World) -> None:
-        """Refuse a resource that would stay empty. Its class says why, in `__unfilled__`, if only some system fills it."""
+        """Refuse a resource that would stay empty. One that needs a system to fill it says so in `__unfilled__`."""
         systems = [each for entry in self._order for each in (entry.system, entry.system._condition) if each]
         uses = [(system, each) for system in systems for each in system._flat_parameters if each.kind == "resource"]
         filled = {*world._resources, *(each.layout.cls for _, each in uses if each.is_mutable)}

@@ -47,7 +47,7 @@ class FixedList(SpanWrapper[T]):
             )
         if getattr(item, "buffer_leaves", None):
             raise DefinitionError(f"A FixedList cannot move a {item.name}, which owns memory. Use an Array of them.")
-        return {T: arguments[0], Capacity: capacity}
+        return {T: arguments[0], Capacity: capacity}  # type: ignore[misc]
 
     @property
     def items(self) -> Span[T]:

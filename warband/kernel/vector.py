@@ -1,4 +1,4 @@
-"""Vectors. `Vec2` and `Vec3` have 32 bits an axis. `Point` is a position, in 64, to stay precise far from the origin."""
+"""Vectors. `Vec2` and `Vec3` have 32 bits an axis. A `Point` has 64, to stay precise far from the origin."""
 
 import math
 import operator

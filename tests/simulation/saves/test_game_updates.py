@@ -17,11 +17,13 @@ from warband.ecs import (
     Buffer,
     Changed,
     Commands,
+    FixedList,
     Mut,
     Reader,
     Removed,
     Span,
     Time,
+    Vec2,
     Vec3,
     component,
     event,
@@ -91,6 +93,22 @@ def test_two_fields_change_places_and_names_that_are_not_in_the_file_are_passed_
     pair = define(component, "Pair", a=(i32, 0), b=(i32, 0))
     renamed = {"Pair.a": "b", "Pair.b": "a", "Pair.older": "a", "Gone": None}
     assert wb.Simulation.load(save([pair(1, 2)]), renamed=renamed).world.get(1, pair) == pair(2, 1)
+
+
+def test_a_fixed_list_takes_another_capacity_if_its_items_fit(define, save):
+    def version(capacity, default=EMPTY):
+        return define(
+            component, "Trail", ids=(FixedList[i32, capacity], default), bends=(FixedList[Vec2, capacity], EMPTY)
+        )
+
+    path = save([version(4)([5, 0, 0], [(1, 2)])])
+    for trail in (version(4), version(3), version(6, default=[9] * 6)):
+        world = wb.Simulation.load(path).world
+        assert world.get(1, trail) == trail([5, 0, 0], [Vec2(1, 2)])
+        assert not world.read(1, trail)["ids"]["slots"][0, 3:].any()
+    version(2)
+    with pytest.raises(SaveError, match=r"Trail\.ids can no longer hold"):
+        wb.Simulation.load(path)
 
 
 def test_within_structs_arrays_and_buffers(define, save):

@@ -39,24 +39,24 @@ def find_nearest(index: NestedGrid, centre: Vec3d, reach: f64, ignored: Entity) 
     _enqueue(search, index, 0)
     while search.pending_count > 0:
         search.pending_count -= 1
-        _search_grid(search, index, unchecked(index.grids, search.pending[search.pending_count]))
+        _search_grid(search, index, unchecked(index.grids.items, search.pending[search.pending_count]))
     return search.best
 
 
 @jit
 def _consider(search: Mut[_Search], index: NestedGrid, first: int, end: int) -> None:
     for row in range(first, end):
-        entry = unchecked(index.entries, row)
+        entry = unchecked(index.entries.items, row)
         squared = (entry.position - search.centre).length_squared()
-        if squared <= search.squared and entry.entity != search.ignored:
-            if squared < search.squared or search.best == 0 or entry.entity < search.best:
-                search.squared, search.best = squared, entry.entity
+        wins_tie = squared == search.squared and (search.best == 0 or entry.entity < search.best)
+        if (squared < search.squared or wins_tie) and entry.entity != search.ignored:
+            search.squared, search.best = squared, entry.entity
 
 
 @jit
 def _enqueue(search: Mut[_Search], index: NestedGrid, number: int) -> None:
     """Take a first bound from a grid, and leave the rest of it for later."""
-    grid = unchecked(index.grids, number)
+    grid = unchecked(index.grids.items, number)
     if not grid.gap_squared(search.centre) <= search.squared:
         return
     first, end = grid.first, grid.end
@@ -65,7 +65,7 @@ def _enqueue(search: Mut[_Search], index: NestedGrid, number: int) -> None:
     elif search.pending_count < _MAX_PENDING:
         search.pending[search.pending_count] = number
         search.pending_count += 1
-        row = unchecked(index.starts, grid.cell_of(search.centre))
+        row = unchecked(index.starts.items, grid.cell_of(search.centre))
         first, end = max(row - 2, first), min(row + 2, end)
     _consider(search, index, first, end)
 
@@ -104,12 +104,12 @@ def _cell_gap_squared(axis: Axis, size: f64, cell: int, coordinate: f64) -> f64:
 
 @jit
 def _search_chord(search: Mut[_Search], index: NestedGrid, grid: Grid, line: int, half_length: f64) -> None:
-    row = unchecked(index.starts, line + grid.x.cell_of(search.centre.x - half_length))
-    end = unchecked(index.starts, line + grid.x.cell_of(search.centre.x + half_length) + 1)
+    row = unchecked(index.starts.items, line + grid.x.cell_of(search.centre.x - half_length))
+    end = unchecked(index.starts.items, line + grid.x.cell_of(search.centre.x + half_length) + 1)
     while row < end:
         child = index.first_child_within(grid, row, end)
-        _consider(search, index, row, unchecked(index.grids, child).first if child else end)
+        _consider(search, index, row, unchecked(index.grids.items, child).first if child else end)
         if not child:
             return
         _enqueue(search, index, child)
-        row = unchecked(index.grids, child).end
+        row = unchecked(index.grids.items, child).end

@@ -8,8 +8,9 @@ fine cells, and the order of the entries is the same in any run. Cells are numbe
 import math
 
 from warband.ecs.declarations import Entity
-from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3d, f64, i32, jit, local, struct
+from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3d, f32, f64, i32, jit, local, struct
 from warband.kernel.primitives import address_of, cold_path, item_size, move_bytes, truncate_i32, unchecked
+from warband.kernel.simd import LANES
 
 MAX_COORDINATE = 1e100  # of an entry, so that products of extents stay finite
 CROWDED = 24  # a cell with more entries has a grid of its own
@@ -39,7 +40,11 @@ class Axis:
     @jit
     def cell_of(self, coordinate: f64) -> int:
         """The nearest cell; the first for NaN. It never falls as the coordinate rises."""
-        return truncate_i32(min(max(0.0, (coordinate - self.low) * self.scale), f64(self.cells - 1)))
+        return self.cell_at((coordinate - self.low) * self.scale)
+
+    @jit
+    def cell_at(self, cells_from_low: f64) -> int:
+        return truncate_i32(min(max(0.0, cells_from_low), f64(self.cells - 1)))
 
     @jit
     def gap_squared(self, coordinate: f64) -> f64:
@@ -71,6 +76,11 @@ class Grid:
         return self.x.gap_squared(point.x) + self.y.gap_squared(point.y) + self.z.gap_squared(point.z)
 
     @jit
+    def in_cells(self, point: Vec3d) -> Vec3d:
+        """The offset from its lowest corner."""
+        return (point - Vec3d(self.x.low, self.y.low, self.z.low)) * self.x.scale
+
+    @jit
     def line_at(self, y: int, z: int) -> int:
         """The first cell of a line."""
         return self.first_cell + (z * self.y.cells + y) * self.x.cells
@@ -89,6 +99,9 @@ class NestedGrid:
     grids: Buffer[Grid] = EMPTY  # the outermost is first
     starts: Buffer[i32] = EMPTY  # for each grid: the first entry of each cell, and then its `end`
     cells: Buffer[i32] = EMPTY  # of the unsorted entries
+    x: Buffer[f32] = EMPTY  # each entry's `in_cells` of its innermost grid, for SIMD
+    y: Buffer[f32] = EMPTY
+    z: Buffer[f32] = EMPTY
 
     @jit
     def build(self: Mut["NestedGrid"]) -> None:
@@ -96,6 +109,9 @@ class NestedGrid:
         self.entries.set_length(count)
         self.entries.resize(count + BLOCK)
         self.cells.set_length(count)
+        for axis in (self.x, self.y, self.z):
+            axis.set_length(count)
+            axis.resize(count + LANES)
         self.starts.clear()
         self.grids.clear()
         self.grids.append(Grid(0, count))
@@ -112,11 +128,11 @@ class NestedGrid:
         low, high = grid.first_child, grid.end_child
         while low < high:
             middle = (low + high) >> 1
-            if unchecked(self.grids, middle).first < first:
+            if unchecked(self.grids.items, middle).first < first:
                 low = middle + 1
             else:
                 high = middle
-        return low if low < grid.end_child and unchecked(self.grids, low).first < end else 0
+        return low if low < grid.end_child and unchecked(self.grids.items, low).first < end else 0
 
     @jit
     def _divide(self: Mut["NestedGrid"], number: int) -> None:
@@ -151,6 +167,9 @@ class NestedGrid:
             row = starts[cells[index]] - 1
             starts[cells[index]] = row
             entries[row] = unsorted[index]
+        xs, ys, zs = self.x.items, self.y.items, self.z.items
+        for row in range(grid.first, grid.end):
+            xs[row], ys[row], zs[row] = grid.in_cells(entries[row].position)
         if grid.is_one_spot:
             _put_lowest_ids_first(entries[grid.first : grid.end])
         self.grids[number] = grid

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from warband.ecs.declarations import Entity
-from warband.ecs.proximity.nested_grid import BLOCK, SLACK, NestedGrid
-from warband.kernel import EMPTY, Array, Cursor, Mut, Vec3d, f64, jit, struct
+from warband.ecs.proximity.nested_grid import BLOCK, SLACK, Entry, NestedGrid
+from warband.kernel import EMPTY, Array, Cursor, Mut, Span, Vec3d, f64, jit, struct
 from warband.kernel.primitives import unchecked
 from warband.kernel.span import Pointer
 
@@ -40,6 +40,15 @@ class Within(Cursor[Entity]):
         return unchecked(self._found, self._at)
 
 
+@jit
+def _hits_in_block(entries: Span[Entry], row: int, end: int, centre: Vec3d, squared: f64) -> int:
+    """A bit for each entry that is near enough. It has no branch and no store, so that searches overlap in time."""
+    hits = 0
+    for lane in range(BLOCK):
+        hits |= ((unchecked(entries, row + lane).position - centre).length_squared() <= squared) << lane
+    return hits & (1 << min(end - row, BLOCK)) - 1
+
+
 @jit(inline=False)
 def _find_batch(search: Mut[Within]) -> int:
     """Fill `_found`, and give the count. It is 0 only if the search has finished.
@@ -54,7 +63,7 @@ def _find_batch(search: Mut[Within]) -> int:
     number, y, z, row = search._grid, search._y, search._z, search._row
     count = 0
     while number != FINISHED:
-        grid = unchecked(index.grids, number)
+        grid = unchecked(index.grids.items, number)
         child = 0
         if grid.gap_squared(centre) <= squared:
             west, east = grid.x.cell_of(centre.x - reach), grid.x.cell_of(centre.x + reach)
@@ -70,15 +79,15 @@ def _find_batch(search: Mut[Within]) -> int:
                 row, end = max(row, unchecked(starts, line + west)), unchecked(starts, line + east + 1)
                 child = index.first_child_within(grid, row, end)
                 if child:
-                    end = unchecked(index.grids, child).first
+                    end = unchecked(index.grids.items, child).first
                 while True:
                     if count > _BATCH - BLOCK:
                         search._grid, search._y, search._z, search._row = number, y, z, row
                         return count
-                    for lane in range(BLOCK):
-                        entry = unchecked(entries, row + lane)
-                        search._found[count] = entry.entity
-                        count += (row + lane < end) & ((entry.position - centre).length_squared() <= squared)
+                    if hits := _hits_in_block(entries, row, end, centre, squared):
+                        for lane in range(BLOCK):
+                            search._found[count] = unchecked(entries, row + lane).entity
+                            count += hits >> lane & 1
                     row += BLOCK
                     if row >= end:
                         break

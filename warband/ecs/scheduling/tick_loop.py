@@ -322,7 +322,7 @@ def _run_due_rows(system: BoundSystem, job: Mut[Job], start: int, end: int) -> b
     ids = span_at(system.tables, system.directory.column(job.table, ID_COLUMN), end)
     for row in range(start, end):
         fraction = (ids[row] & INDEX_MASK) * _GOLDEN_STEP & INDEX_MASK
-        if fraction * system.spread >> 32 == system.turn:
-            if call_address(system.loop, columns, shared, row, row + 1, address_of(job.fault)) != 0:
-                return False
+        is_due = fraction * system.spread >> 32 == system.turn
+        if is_due and call_address(system.loop, columns, shared, row, row + 1, address_of(job.fault)) != 0:
+            return False
     return True
