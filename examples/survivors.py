@@ -182,7 +182,7 @@ class Game:
         self.schedule = Schedule(chase, move, shoot, strike, wound, touch, threads=threads)
         self.schedule.prepare(self.world)
         self.start = self.world.snapshot()
-        pygame.init()
+        pygame.font.init()
         self.screen = pygame.display.set_mode(SIZE)
         self.font = pygame.font.Font(None, 26)
 

@@ -257,7 +257,7 @@ def test_a_fault_is_an_exception_that_shows_its_line(body, cause):
         ("r = 1; assign(g.hit, Hit())", r"read-only.*`g: Mut\[Given\]`"),
         ("r = 1; fuels[1].litres = 2", r"Lookup\[Mut\[Fuel\]\]"),
         ("r = 1; g.v.x = 2", "Assign a whole new Vec3"),
-        ("for r in fuels: pass", "Write a system over that component"),
+        ("for r in fuels: pass", "Take a Query of that component"),
         ("r = fuels.has(1)", "Use `entity in lookup`"),
         ("r = 1; fuels[1] = Fuel()", r"assign\(item, value\)"),
         ("r = g.nn", "Did you mean 'n'"),

@@ -203,7 +203,7 @@ def test_compiled_code_raises_what_cpython_raises(body):
         ("return len(set())", "no dicts or sets"),
         ("return {1: 2}[n]", "no dicts or sets"),
         ("s.numbers[:] = 0", "`for` loop"),
-        ("return s.numbers[1, 2]", r"items\[i\]\[j\]"),
+        ("return s.numbers[1, 2]", "Give fewer indices"),
         ("return s.queue.get(0)", "Choose from append, argmax, argmin, clear, fill, pop, resize, sort"),
         ("return min(s.hits, key=lambda hit: hit.who - n).who", "Call it in a `for` loop"),
         ("a = [0]; push(a, x); return a[1]", "Start it there with an item of that type"),

@@ -102,7 +102,8 @@ def test_a_fixed_list_takes_another_capacity_if_its_items_fit(define, save):
         )
 
     path = save([version(4)([5, 0, 0], [(1, 2)])])
-    for trail in (version(4), version(3), version(6, default=[9] * 6)):
+    for capacity, default in [(4, EMPTY), (3, EMPTY), (6, [9] * 6)]:
+        trail = version(capacity, default)
         world = wb.Simulation.load(path).world
         assert world.get(1, trail) == trail([5, 0, 0], [Vec2(1, 2)])
         assert not world.read(1, trail)["ids"]["slots"][0, 3:].any()
