@@ -9,7 +9,7 @@ import types
 import pytest
 
 from warband.errors import CompileError
-from warband.kernel import compile_progress, maths, native, struct
+from warband.kernel import compile_progress, native, struct, trigonometry
 
 HEAD = """
 import collections, dataclasses, decimal, enum, fractions, functools, math, sys, types, typing
@@ -138,11 +138,11 @@ def test_the_same_text_compiles_once(monkeypatch, tmp_path, name):
 
 def test_a_replaced_constant_of_a_library_or_of_the_engine_is_seen(monkeypatch):
     def read() -> float:
-        return math.e + INJECTED + maths._round_to_nearest(0.25)  # noqa: F821
+        return math.e + INJECTED + trigonometry.round_to_nearest(0.25)  # noqa: F821
 
     monkeypatch.setattr(builtins, "INJECTED", 1, raising=False)
     assert native(read)() == read()
-    for owner, name, value in [(math, "e", 3.0), (builtins, "INJECTED", 2), (maths, "_ROUNDING_BIAS", 0.0)]:
+    for owner, name, value in [(math, "e", 3.0), (builtins, "INJECTED", 2), (trigonometry, "_ROUNDING_BIAS", 0.0)]:
         before = read()
         monkeypatch.setattr(owner, name, value)
         assert native(read)() == read() != before

@@ -5,7 +5,7 @@ from warband.kernel import Vec3d, f64, jit
 from warband.kernel.primitives import unchecked
 from warband.kernel.simd import LANES, load
 
-_ALL_LANES = 2**LANES - 1
+_ALL_LANES = (1 << LANES) - 1
 _ROUNDING = 1e-6  # relative; many times that of an f32
 
 
