@@ -47,7 +47,7 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
 @jit
 def _steep_contact_support(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> Vec3:
     """The normal of the floor that lets a body stay on a steep contact, or zero."""
-    under_feet = ZERO if is_on_face(hit) else _floor_under_feet(mover, scene)
+    under_feet = ZERO if is_on_face(hit) else floor_under_feet(mover, scene)
     if under_feet != ZERO:
         return under_feet
     support, place = _floor_below_slope(mover, scene, hit.normal)
@@ -64,7 +64,7 @@ def is_on_face(hit: Contact) -> bool:
 
 
 @jit
-def _floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
+def floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
     """The normal of walkable floor within a step below a body that hangs on an edge, or zero."""
     down = mover.up * -(mover.tuning.step_height + 2 * _RAY_LIFT)
     floor = scene.terrain.ray(mover.position + mover.up * _RAY_LIFT, down, end_of_tick(scene.time))

@@ -13,7 +13,7 @@ from warband.spatial.floor.walls import WalkingCapsule
 from warband.systems.movement.acceleration import accelerate, acceleration_rates_of, clip_mover_velocity
 from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.collide_and_slide import advance
-from warband.systems.movement.ground_probe import find_floor
+from warband.systems.movement.ground_probe import find_floor, floor_under_feet
 from warband.systems.movement.ledge_guard import keeps_to_floor
 from warband.systems.movement.mover_state import EPSILON, UP, ZERO, Mover, Scene, enter
 from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_of, step_up
@@ -21,6 +21,7 @@ from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_o
 MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer
 _LEDGE_DEFLECTIONS = ((0.8, 0.6), (0.8, -0.6), (0.28, 0.96), (0.28, -0.96))  # cosines and sines
 _MAX_OUTWARD = 0.25  # a deflection that leads further out over the edge than this is not worth a sweep
+_MIN_LEAN_COSINE = 0.9
 MAX_DEFLECTIONS = 7  # in one substep; the rest of it is dropped
 
 
@@ -151,19 +152,30 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
     """As `_sweep_substep`, but a body that keeps to the floor slides along a ledge, or stops at it."""
     start = mover.position
     floor = copy(mover.floor)
-    if _sweep_substep(mover, scene, wanted):
+    is_on_floor = _sweep_substep(mover, scene, wanted)
+    if is_on_floor and not _leans_off_obstacle(mover, scene, floor):
         return True
     if not (floor.walkable and keeps_to_floor(mover, scene)):
-        return False
+        return is_on_floor
     outward = floor.normal.flat()  # of the edge that it leans over, if it does
     for along, aside in _LEDGE_DEFLECTIONS:
         mover.position, mover.floor = start, floor
         if (wanted * along + mover.up.cross(wanted) * aside).dot(outward) > _MAX_OUTWARD * wanted.length():
             continue
-        if _sweep_substep(mover, scene, (wanted * along + mover.up.cross(wanted) * aside) * along):
+        is_on_floor = _sweep_substep(mover, scene, (wanted * along + mover.up.cross(wanted) * aside) * along)
+        if is_on_floor and not _leans_off_obstacle(mover, scene, floor):
             return True
     mover.position, mover.floor = start, floor
     return True
+
+
+@jit
+def _leans_off_obstacle(mover: Mover, scene: Scene, before: Floor) -> bool:
+    """Whether it has gone so far out over an obstacle's edge that a slight move of the obstacle would drop it."""
+    floor = mover.floor
+    is_on_obstacle = floor.triangle < 0 and floor.platform < 0
+    leans_further = floor.normal.z < min(_MIN_LEAN_COSINE, before.normal.z - EPSILON)
+    return is_on_obstacle and leans_further and floor_under_feet(mover, scene) == ZERO
 
 
 @jit(inline=False)

@@ -4,12 +4,14 @@ from warband.components.body import Body, Transform
 from warband.components.movement import Crushed, Gravity, Mode, Movement
 from warband.components.obstacles import LevelChanged
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Reader, Time, Writer, bundle, jit, system
+from warband.ecs import Entity, Mut, Point, Reader, Time, Writer, bundle, jit, system
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.movement.mover_state import UP, is_grounded
 from warband.systems.obstacles.waking import has_level_changed, is_near_change
+
+_MAX_GRAZE = 0.005  # metres by which a body can be moved with no event, as by the edge of a bridge that sways
 
 
 @bundle
@@ -33,8 +35,14 @@ def free_crushed_bodies(
         capsule = Capsule(transform.position, body.radius, body.height, UP if gravity is None else gravity.up)
         crushed = resolve_crush(me, capsule, is_grounded(movement.mode), access)
         if crushed.obstacle != 0:
+            if is_worth_reporting(crushed, transform.position):
+                crushes.send(crushed)
             transform.position = crushed.position
-            crushes.send(crushed)
+
+
+@jit
+def is_worth_reporting(crushed: Crushed, start: Point) -> bool:
+    return not crushed.fits or (crushed.position - start).length() > _MAX_GRAZE
 
 
 @jit
