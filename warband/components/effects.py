@@ -101,7 +101,7 @@ class ActiveEffect:
     equipment: u16 = NO_EQUIPMENT  # the equipment that applied it; it ends when that is unequipped
     stacks: u16 = 1
     next: i32 = NO_ROW  # the owner's next newer row
-    suspended: bool = False
+    suspended: bool = False  # of a cooldown: it is over, and is kept for a tick to pass its remainder on
     was_suspended: bool = False  # as of its owner's last `recompute`
     ended: bool = False  # its owner's next `recompute` frees it
 

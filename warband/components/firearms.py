@@ -3,7 +3,7 @@
 import math
 from enum import StrEnum
 
-from warband.ecs import Entity, Point, Vec3, component, event, f32, i16, i32, u16
+from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, i16, i32, u16
 
 
 @component
@@ -12,6 +12,13 @@ class ShooterSettings:
 
     pitch: f32 = math.nan  # radians above the horizontal; NaN to aim at the chest of the first enemy ahead
     ammunition: i16 = -1  # to be fired before any other that the gun takes
+
+
+@component
+class ShotTimer:
+    """When a character's next shot is due, exactly. It is added with its first."""
+
+    due: f64 = 0.0
 
 
 @component

@@ -263,7 +263,7 @@ class FellOut:
 @event
 class EnteredVolume:
     who: Entity
-    volume: i32  # its index in `Level.volumes`
+    volume: i32  # its index in `Level.volumes`; of water volumes that touch, the first
 
 
 @event

@@ -4,11 +4,13 @@ from warband.ecs import Point, Vec3, f32, f64, jit, local, resource, struct
 from warband.spatial import Capsule, Contact, Geometry
 from warband.spatial.floor.grid import FloorGrid
 from warband.spatial.platforms import PlatformTable
+from warband.spatial.solids import Interior, SolidTable
 from warband.spatial.volumes import VolumeTable
 
 __all__ = ["Terrain"]
 
 DEFAULT_WALKABLE_COSINE = 0.71  # the cosine of 44.765 degrees
+_MAX_DROP = 2000.0  # metres
 
 
 @struct
@@ -29,6 +31,7 @@ class Terrain:
     platforms: PlatformTable
     kill_height: f64
     recovery_anchor: Point
+    solids: SolidTable
 
     @jit(inline=False)
     def ray(self, origin: Point, move: Vec3, seconds: f64) -> Contact:
@@ -67,6 +70,18 @@ class Terrain:
         return 0 if self.geometry.obstacles.is_empty() else self.geometry.obstacle_at(capsule.centre())
 
     @jit(inline=False)
+    def is_in_solid(self, capsule: Capsule, seconds: f64) -> bool:
+        """Whether a capsule's centre is inside a solid of the fixed level, or under its ground."""
+        centre = capsule.centre()
+        interior = self.solids.interior_at(self.geometry, centre)
+        if interior != Interior.GROUND:
+            return interior == Interior.SOLID
+        if capsule.up.z <= 0 or centre.z < self.kill_height:  # it can walk on the underside, or has fallen out
+            return False
+        down = Vec3(0, 0, -f32(min(centre.z - self.kill_height, _MAX_DROP)))
+        return not self.ray(centre, down, seconds).found  # a platform or an obstacle makes a cellar of it
+
+    @jit(inline=False)
     def find_standing_place(
         self, capsule: Capsule, seconds: f64, rise: f32 = 0.5, drop: f32 = 1.0, walkable: f32 = DEFAULT_WALKABLE_COSINE
     ) -> StandingPlace:
@@ -76,7 +91,7 @@ class Terrain:
             raised = capsule.moved(capsule.up * lift)
             down = capsule.up * -(lift + drop)
             floor = self.sweep(raised, down, seconds)
-            if floor.depth == 0 and self.obstacle_around(raised) == 0:
+            if floor.depth == 0 and self.obstacle_around(raised) == 0 and not self.is_in_solid(raised, seconds):
                 foot = raised.foot + down * floor.fraction
                 normal = floor.normal
                 is_on_edge = normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)

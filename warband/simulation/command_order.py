@@ -24,6 +24,7 @@ from warband.ecs import Schedule, System, internals
 from warband.simulation.context import Context
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.systems.abilities import activation, equipment
+from warband.systems.avoidance import order_ending
 from warband.systems.effects import application
 from warband.systems.movement import root_motion, teleport_and_launch
 
@@ -98,4 +99,4 @@ def _gating_effects(content: Content) -> NDArray[np.bool_]:
 @cache
 def _flush_schedule() -> Schedule:
     respawn, *rest = _HANDLERS.values()
-    return Schedule(respawn, equipment.apply_starting_equipment, *rest)
+    return Schedule(respawn, order_ending.clear_order_on_respawn, equipment.apply_starting_equipment, *rest)

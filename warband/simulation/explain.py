@@ -69,7 +69,10 @@ class _Explanation:
         self.attributes = view_attributes(world.get(who, Attributes), more)
         self.permanent_tags = world.get(who, PermanentTags).tags if world.has(who, PermanentTags) else None
         self.effects = list(all_effects(self.content))
-        self.active_effects = [self.pool.rows[row] for row in self.pool.rows_of(self.effect_list)]
+        rows = (self.pool.rows[row] for row in self.pool.rows_of(self.effect_list))
+        self.active_effects = [
+            row for row in rows if not (row.suspended and self.rules.effects[row.effect].is_cooldown)
+        ]
         self.sources = list(self._sources())
 
     def lines(self) -> Iterator[str]:

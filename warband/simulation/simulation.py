@@ -32,6 +32,7 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.features.movement import places_outside_solids
 from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.features.obstacles.members import ObstacleMembers
 from warband.simulation.hot_reload import check_reloadable
@@ -205,6 +206,7 @@ class Simulation(ObstacleMembers):
         count = len(positions)
         yaws = batch_arguments.as_numbers(yaw, "yaw", count)
         teams = batch_arguments.as_integers(team, "team", count)
+        positions = places_outside_solids(self._world, kinds[kind], positions)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:

@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 
 from warband.arguments import as_box_corners
 from warband.errors import UsageError, did_you_mean
-from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
+from warband.kernel import Mut, Point, Span, Vec3, dtype_of, f64, i32, jit, local, native, struct
 from warband.spatial.arrays import as_span
 from warband.spatial.collision.boxes import sweep_box_at_capsule
 from warband.spatial.collision.bvh import Bvh, BvhQuery
 from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.shapes import Box, Capsule
+
+SEAM = 5e-4  # metres: water volumes this close touch, so that rounding cannot part them
 
 
 class VolumeKind(StrEnum):
@@ -49,6 +51,15 @@ class VolumeRow:
     low: Point
     high: Point
     kind: VolumeKind
+    group: i32  # the first volume of its body of water. Any other volume is a group by itself
+
+    @jit
+    def is_water_near(self, low: Point, high: Point) -> bool:
+        """Whether it is water that touches a box."""
+        in_x = self.low.x - SEAM <= high.x and low.x <= self.high.x + SEAM
+        in_y = self.low.y - SEAM <= high.y and low.y <= self.high.y + SEAM
+        in_z = self.low.z - SEAM <= high.z and low.z <= self.high.z + SEAM
+        return self.kind == VolumeKind.WATER and in_x and in_y and in_z
 
 
 @struct
@@ -77,14 +88,32 @@ class VolumeTable:
 
     @jit(inline=False)
     def water_surface(self, point: Point) -> f64:
-        """The height of the top of the water that a point is in, or minus infinity."""
+        """The height of the top of the water that a point is in, through any volumes above; or minus infinity."""
         surface = -math.inf
-        for volume in self.within(point, point):
-            row = self.rows[volume]
-            is_inside = row.low.x <= point.x <= row.high.x and row.low.y <= point.y <= row.high.y
-            if row.kind == VolumeKind.WATER and is_inside and row.low.z <= point.z <= row.high.z:
-                surface = max(surface, row.high.z)
-        return surface
+        at = point
+        while True:
+            for volume in self.within(at, at):
+                if self.rows[volume].is_water_near(at, at):
+                    surface = max(surface, self.rows[volume].high.z)
+            if not surface > at.z:
+                return surface
+            at = point.with_z(surface)
+
+
+@native
+def _group_water(table: VolumeTable, groups: Mut[Span[i32]], stack: Mut[Span[i32]]) -> None:
+    """Flood each body of water from its first volume. Every volume starts in a group of its own."""
+    for first in range(len(groups)):
+        stack[0] = first
+        size = int(groups[first] == first and table.rows[first].kind == VolumeKind.WATER)
+        while size > 0:
+            size -= 1
+            row = table.rows[stack[size]]
+            for other in table.within(row.low, row.high):
+                if groups[other] > first and table.rows[other].is_water_near(row.low, row.high):
+                    groups[other] = first
+                    stack[size] = other
+                    size += 1
 
 
 def build_volume_table(volumes: Sequence[Volume]) -> VolumeTable:
@@ -92,4 +121,9 @@ def build_volume_table(volumes: Sequence[Volume]) -> VolumeTable:
     corners = np.array([(volume.low, volume.high) for volume in volumes]).reshape(-1, 2, 3)
     rows["low"], rows["high"] = corners[:, 0], corners[:, 1]
     rows["kind"] = [list(VolumeKind).index(volume.kind) for volume in volumes]
-    return VolumeTable(as_span(rows), build_bvh(corners[:, 0], corners[:, 1]))
+    bvh = build_bvh(corners[:, 0], corners[:, 1])
+    groups = np.arange(len(volumes), dtype=np.int32)
+    if sum(volume.kind == VolumeKind.WATER for volume in volumes) > 1:
+        _group_water(local(VolumeTable(as_span(rows.copy()), bvh)), groups, np.empty_like(groups))
+    rows["group"] = groups
+    return VolumeTable(as_span(rows), bvh)

@@ -4,13 +4,22 @@ from warband.components.navigation import Route
 from warband.ecs import System
 from warband.systems import armour, core, crafting, inventory, perception, skills
 from warband.systems.abilities import activation, equipment, motion
-from warband.systems.avoidance import chasing, formations, giving_way, steering
+from warband.systems.avoidance import chasing, formations, giving_way, order_ending, steering
 from warband.systems.brains import barrier_updates, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
-from warband.systems.mounts import companions, control_transfer, level_changes, lifecycle, locomotion, sensors, temper
+from warband.systems.mounts import (
+    companions,
+    control_transfer,
+    interruptions,
+    level_changes,
+    lifecycle,
+    locomotion,
+    sensors,
+    temper,
+)
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import (
     barriers,
@@ -59,6 +68,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", cues.apply_cues),
         ("script", script_changes.note_level_change),
         ("script", script_changes.review_nearest_goals),
+        ("script", goals.restart_goals_on_respawn),
         ("script", goals.advance_goals),
         ("script", group_goals.clear_roster),
         ("script", group_goals.fill_roster),
@@ -72,8 +82,10 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", exit_distances.find_exit_distances),
         ("script", exit_choice.choose_exits),
         ("avoidance", formations.check_formation_centres),
+        ("perception", perception.clear_awareness_on_respawn),
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
+        ("brains", state_machine.restart_respawned_brains),
         ("brains", state_machine.wake_summoned),
         ("brains", barrier_updates.record_barriers),
         ("brains", barrier_updates.update_barriers),
@@ -106,6 +118,9 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", locomotion.drive_flying_mounts),
         ("mounts", locomotion.drive_aquatic_mounts),
         ("abilities", equipment.respawn),
+        ("avoidance", order_ending.clear_order_on_respawn),
+        ("melee", flow.restart_slashes_on_respawn),
+        ("powers", teleport.remove_anchors_on_respawn),
         ("abilities", equipment.apply_starting_equipment),
         ("mobility", pickups.take_pickups),
         ("abilities", equipment.change_equipment),
@@ -137,7 +152,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("powers", teleport.teleport),
         ("powers", squads.despawn_squad_members),
         ("powers", squads.summon_squad),
-        ("powers", squads.initialise_squad_member),
+        ("powers", squads.place_squad_member),
         ("inventory", inventory.gather_on_interact),
         ("inventory", inventory.add_inventories),
         ("inventory", inventory.transfer_items),
@@ -173,6 +188,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
     "mount_lease": [
         ("mounts", sensors.send_mount_request_for_press),
         ("mounts", sensors.detect_combat),
+        ("mounts", sensors.leave_combat_on_respawn),
         ("mounts", sensors.detect_travel),
         ("mounts", sensors.restore_mounted_effect),
         ("mounts", sensors.apply_hard_landing_damage),
@@ -205,6 +221,10 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("skills", skills.add_permanent_tags_component),
         ("skills", skills.grant_permanent_tags),
         ("skills", skills.learn_skills),
+        ("mounts", interruptions.detect_interruptions),
+        ("mounts", lifecycle.end_interrupted_rides),
+        ("mounts", interruptions.remove_mounted_effect),
+        ("avoidance", order_ending.end_order_on_death),
         ("effects", death.stop_motion_on_death),
         ("effects", death.queue_respawn),
         ("effects", death.send_due_respawns),

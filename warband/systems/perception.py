@@ -6,6 +6,7 @@ from typing import Annotated
 from warband.components.attributes import Attributes
 from warband.components.awareness import MAX_SENSED_ENEMIES, Awareness
 from warband.components.body import Body, Transform
+from warband.components.life import Respawned
 from warband.components.neighbours import Neighbours
 from warband.components.perception import Sense, Sensed
 from warband.components.tags import TagLookup, Tags, TagSet
@@ -233,3 +234,9 @@ def _query_sense(
     if not body.alive or other.entity == observer.me:
         return Sense.NONE
     return find_sense(table, terrain, observer, other, seconds)
+
+
+@system
+def clear_awareness_on_respawn(respawned: Respawned, awarenesses: Lookup[Mut[Awareness]]) -> None:
+    if respawned.who in awarenesses:
+        assign(awarenesses[respawned.who], Awareness())

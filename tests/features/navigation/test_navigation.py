@@ -164,17 +164,23 @@ def test_it_runs_as_plain_python(run_python):
     assert run_python(code).split() == ["arrived"]
 
 
-def test_one_who_dies_on_the_way_lies_still_and_goes_on_when_it_respawns():
+def test_one_who_dies_on_the_way_lies_still_and_its_order_is_over():
     sim = simulate([FLOOR, WALL])
     hero = sim.spawn("soldier", at=(-9, 0, 0))
     hero.go_to((4, 0, 0), speed=3)
     sim.step(30)
     hero.apply_effect("damage", amount=100)
     sim.step(2)
+    assert sim.events("unreachable").who.tolist() == [hero.id]
     fell_at = hero.position
     sim.step(120)
-    assert (hero.goal_status, hero.position.tolist()) == ("going", fell_at.tolist())
+    assert (hero.goal_status, hero.position.tolist()) == ("unreachable", fell_at.tolist())
     hero.respawn(at=(-4, -3, 0))
+    sim.step(30)
+    assert hero.goal_status == "none"
+    assert hero.position[:2].tolist() == [-4, -3]
+    hero.respawn()
+    hero.go_to((4, 0, 0))  # an order that follows the call is the new life's
     travel(sim, hero, 15)
     assert hero.goal_status == "arrived"
 

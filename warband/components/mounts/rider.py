@@ -198,7 +198,7 @@ class RequestHistory:
 
 @struct
 class CompanionRecord:
-    """All that a companion's entity is rebuilt from. The four numbers run from 0 to 1."""
+    """All that a companion's entity is rebuilt from. Its health and its temper's numbers run from 0 to 1."""
 
     identity: u64 = 0
     kind: u16 = 0
@@ -206,6 +206,8 @@ class CompanionRecord:
     stamina: f32 = 1.0
     bond: f32 = 0.0
     injury: f32 = 0.0
+    fear: f32 = 0.0
+    updated_at: f64 = 0.0  # fear and injury have been passing since then
 
 
 @component
@@ -236,6 +238,14 @@ class SessionTimedOut:
 
     who: Entity
     revision: u32
+
+
+@event
+class RideInterrupted:
+    """The effects stage has killed or stunned a rider in a session, or its mount."""
+
+    who: Entity
+    cause: RequestKind
 
 
 @event

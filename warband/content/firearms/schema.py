@@ -35,7 +35,7 @@ class GunSettings(Model):
     energy: float = setting(500.0, "J", "Their energy at the muzzle.", ge=1)
     speed: float = setting(360.0, "m/s", "Their speed.", ge=1, le=10_000)
     range: float = setting(60.0, "m", "How far they fly.", gt=0, le=5000)
-    interval: float = setting(0.3, "s", "From one shot to the next.", gt=0, le=60)
+    interval: float = setting(0.3, "s", "From one shot to the next.", ge=1e-4, le=60)
     automatic: bool = setting(False, "", "It fires for as long as `fire` is held.")
     spread_deg: float = setting(1.5, "degrees", "How far a shot can stray.", ge=0, le=45)
     aimed_spread_deg: float = setting(0.2, "degrees", "The same while aiming.", ge=0, le=45)

@@ -130,7 +130,7 @@ class TemperamentSettings(Model):
         0.75, "With this much injury it refuses a rider. Injury is the fraction of health lost."
     )
     injured_pace: float = _fraction_setting(0.5, "Its speed factor at full injury.")
-    healing_time: float = _positive_setting(300.0, "s", "How long full injury takes to heal, in the world.")
+    healing_time: float = _positive_setting(300.0, "s", "How long full injury takes to heal.")
     cliff: float = _positive_setting(2.5, "m", "It refuses a drop of more than this.")
 
 

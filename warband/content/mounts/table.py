@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from warband.components.body import Blocking
 from warband.components.mounts.mount import MountEnvironment
 from warband.components.mounts.rider import MAX_MOUNT_KINDS, NO_KIND
+from warband.components.prefabs import CharacterPrefabs
 from warband.content.core.schema import KINDS, Kind
 from warband.content.mounts.schema import (
     CURRENTS,
@@ -180,6 +181,13 @@ class MountTable:
     @jit
     def is_entitled_by_default(self, kind: int, mount_index: int) -> bool:
         return self.entitlements[kind * ENTITLEMENT_WORDS + (mount_index >> 6)] >> u64(mount_index & 63) & 1 != 0
+
+
+@resource
+class MountPrefabs:
+    """The prefab of each kind of mount, by `MountRule.mount_index`."""
+
+    characters: CharacterPrefabs = CharacterPrefabs()
 
 
 def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:

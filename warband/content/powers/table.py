@@ -1,5 +1,6 @@
 """The table that the powers compile to. Where an ability lacks a part, its radius, count or time is 0."""
 
+from warband.components.prefabs import CharacterPrefabs
 from warband.content.abilities.schema import ABILITIES, AbilitySettings
 from warband.content.actions import action_bits, action_names
 from warband.content.core.schema import KINDS, is_mount
@@ -20,7 +21,7 @@ from warband.content.powers.schema import (
 from warband.content.schema import Content
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, min_cosine, to_span
 from warband.content.tags import tag_names
-from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
+from warband.ecs import Span, f32, i16, resource, struct, u16, u64
 
 
 @struct
@@ -86,8 +87,7 @@ class PowerTable:
 class SquadPrefabs:
     """The prefab of each ability's squad members."""
 
-    prefabs: Span[IndexRange] = EMPTY
-    words: Span[int] = EMPTY
+    characters: CharacterPrefabs = CharacterPrefabs()
 
 
 def _compile_burst(content: Content, burst: BurstSettings | None, effects: SpanBuilder[int]) -> BurstRule:

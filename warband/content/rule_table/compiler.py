@@ -188,6 +188,7 @@ class _TableBuilder:
             on_resume=effect.on_resume,
             cue=self.content.terms("cues").row(effect.cue) if effect.cue else NO_INDEX,
             ability=self.content[ABILITIES].row(name) if role == "ability" else NO_INDEX,
+            is_cooldown=role == "cooldown",
             is_instant=effect.is_instant,
             is_periodic=effect.period is not None,
             is_conditional=effect.ongoing != TagQuery(),

@@ -116,6 +116,7 @@ class EffectRule:
     on_resume: ResumePolicy
     cue: i32
     ability: i16  # the one that is active while this runs
+    is_cooldown: bool
     is_instant: bool
     is_periodic: bool
     is_conditional: bool  # it has ongoing requirements

@@ -8,7 +8,6 @@ from warband.arguments import Floats
 from warband.components.effects import Inputs
 from warband.components.goal import NO_CHOICES, GoalChoices
 from warband.components.script import MAX_EXIT_OPTIONS
-from warband.content.abilities.schema import CHARACTER
 from warband.content.actions import action_bits
 from warband.content.core.schema import KINDS
 from warband.content.effects.schema import EFFECTS
@@ -135,7 +134,7 @@ class _TableBuilder:
                 yaw=_yaw_or_nan(group.yaw_deg),
                 radius=kind.radius,
                 height=kind.height,
-                has_life=kind.part(CHARACTER) is not None,
+                team=group.team,
                 has_own_places=group.has_own_places,
             )
             rows.append(row)

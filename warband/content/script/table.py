@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from warband.components.effects import Inputs
 from warband.components.obstacles import ObstacleName
+from warband.components.prefabs import CharacterPrefabs
 from warband.content.script.distributions import Knot
 from warband.content.script.schema import (
     AfterLastGoal,
@@ -86,7 +87,7 @@ class GroupRow:
     yaw: f32  # NaN for any
     radius: f32
     height: f32
-    has_life: bool
+    team: i32
     has_own_places: bool
 
 
@@ -167,8 +168,7 @@ class ScriptTable:
 class ArrivalPrefabs:
     """The prefab of each group that has a rate."""
 
-    prefabs: Span[IndexRange] = EMPTY  # of `words`
-    words: Span[int] = EMPTY
+    characters: CharacterPrefabs = CharacterPrefabs()
 
 
 @resource

@@ -16,8 +16,7 @@ from warband.content.powers.schema import (
     part_with_overrides,
 )
 from warband.content.powers.table import SquadPrefabs, compile_powers
-from warband.content.tables import IndexRange, SpanBuilder, to_span
-from warband.simulation.character_prefabs import character_components
+from warband.simulation.character_prefabs import character_components, pack_characters
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
@@ -25,17 +24,14 @@ from warband.systems.order import systems_of
 from warband.systems.powers import areas, squads
 
 
-def _build_prefab(context: Context, squad: SquadSettings) -> list[int]:
-    """The prefab of a squad member, with the components that every feature would give it."""
-    brain = squad.brain if "brains" in context.features else None
-    return list(context.world.prefab(*character_components(context, squad.kind, brain)))
+def _member_components(context: Context, squad: SquadSettings) -> list[object]:
+    return character_components(context, squad.kind, squad.brain if "brains" in context.features else None)
 
 
 def _build_prefabs(context: Context) -> None:
-    words = SpanBuilder[int]()
     squads = (part_with_overrides(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
-    prefabs = [words.add(_build_prefab(context, squad) if squad else ()) for squad in squads]
-    context.set_table(SquadPrefabs(to_span(IndexRange, prefabs), to_span(int, words)))
+    members = (_member_components(context, squad) if squad else () for squad in squads)
+    context.set_table(SquadPrefabs(pack_characters(context, members)))
 
 
 POWERS_FEATURE = Feature(
@@ -55,7 +51,7 @@ POWERS_FEATURE = Feature(
             areas.request_pull_and_throw,
             squads.despawn_squad_members,
             squads.summon_squad,
-            squads.initialise_squad_member,
+            squads.place_squad_member,
         ]
     ),
 )

@@ -6,25 +6,23 @@ from warband.content import Content
 from warband.content.script.compiler import compile_script
 from warband.content.script.schema import SCRIPT, ScriptGroup, measure_names
 from warband.content.script.table import ArrivalPrefabs
-from warband.content.tables import IndexRange, SpanBuilder, to_span
 from warband.errors import SaveError
-from warband.simulation.character_prefabs import character_components
+from warband.simulation.character_prefabs import character_components, pack_characters
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
-def _build_prefab(context: Context, group: ScriptGroup) -> list[int]:
+def _arrival_components(context: Context, group: ScriptGroup) -> list[object]:
     components = character_components(context, group.kind, group.brain, group.team)
     goal = [] if any(isinstance(each, Goal) for each in components) else [Goal()]
-    return list(context.world.prefab(*components, *goal, ScriptState()))
+    return [*components, *goal, ScriptState()]
 
 
 def _build_prefabs(context: Context) -> None:
-    words = SpanBuilder[int]()
-    prefabs = [words.add(_build_prefab(context, each) if each.rate else ()) for each in context.content[SCRIPT].traits]
-    context.set_table(ArrivalPrefabs(to_span(IndexRange, prefabs), to_span(int, words)))
+    arrivals = (_arrival_components(context, each) if each.rate else () for each in context.content[SCRIPT].traits)
+    context.set_table(ArrivalPrefabs(pack_characters(context, arrivals)))
 
 
 def _upgraded(context: Context, old: Content) -> None:

@@ -125,11 +125,21 @@ class ObstacleSet:
             return False
         winding = 0
         for triangle in self.triangles[obstacle.first_triangle : obstacle.end_triangle]:
-            a, b, c = triangle.a - point, triangle.b - point, triangle.c - point
-            side = _side_of_edge(a, b)
-            if side != 0 and side == _side_of_edge(b, c) == _side_of_edge(c, a) and triangle.normal.dot(a) * side > 0:
+            side = vertical_crossing(triangle, point)
+            if triangle.normal.dot(triangle.a - point) * side > 0:
                 winding += side
         return winding > 0
+
+
+@jit
+def vertical_crossing(triangle: Triangle, point: Vec3d) -> int:
+    """1 if the vertical line through a point crosses a triangle that faces up, -1 if one that faces down, or else 0.
+
+    A line through an edge crosses just one of the triangles that share it.
+    """
+    a, b, c = triangle.a - point, triangle.b - point, triangle.c - point
+    side = _side_of_edge(a, b)
+    return side if side == _side_of_edge(b, c) == _side_of_edge(c, a) else 0
 
 
 @jit

@@ -1,7 +1,7 @@
 """Mesh orientation: which side of each triangle is outside, and which triangles enclose a solid.
 
-Collision does not use it, as triangles block from both sides. Sampling and navigation baking do, so that no body is put
-inside a rock or on top of a ceiling. Winding is only evidence, as real meshes have inverted triangles.
+Collision does not use it, as triangles block from both sides. Sampling, placement and navigation baking do, so that no
+body is put inside a rock or on top of a ceiling. Winding is only evidence, as real meshes have inverted triangles.
 """
 
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ class Orientation:
     facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it is double-sided
     enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
     in_outer_shell: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
+    is_inverted: NDArray[np.bool_]  # whether it is of any other closed shell that faces inwards, as a cave does
 
     def with_outer_shell_solid(self) -> "Orientation":
         """The other interpretation of such a shell: a solid that is inside out."""
         facing = np.where(self.in_outer_shell, -self.facing, self.facing)
-        return Orientation(
-            facing, np.where(self.in_outer_shell, facing, self.enclosing), np.zeros_like(self.in_outer_shell)
-        )
+        enclosing = np.where(self.in_outer_shell, facing, self.enclosing)
+        return Orientation(facing, enclosing, np.zeros_like(self.in_outer_shell), self.is_inverted)
 
 
 def find_orientation(mesh: Mesh) -> Orientation:
@@ -53,7 +53,7 @@ def find_orientation(mesh: Mesh) -> Orientation:
     upwards = (twice_area[:, 2] * facing)[is_open]
     is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
     flip = np.where((inwards & ~in_outer_shell) | (is_open & is_upside_down), -1, 1).astype(np.int32)
-    return Orientation(facing * flip, enclosing * flip * ~in_outer_shell, in_outer_shell)
+    return Orientation(facing * flip, enclosing * flip * ~in_outer_shell, in_outer_shell, inwards & ~in_outer_shell)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,9 @@ from warband.components.movement import Landed, Mode, Movement
 from warband.components.tags import Tag, TagSet
 from warband.content.rule_table.table import AbilityRule, RuleTable
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Lookup, Reader, Writer, bundle, code_of, f32, jit, system
+from warband.ecs import Entity, Lookup, Reader, Writer, bundle, code_of, f32, f64, jit, system
 from warband.kernel.simd import SetBits
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.application import apply_effect, find_effect, is_blocked
 from warband.systems.effects.runtime import Runtime, end_effect
@@ -109,10 +110,33 @@ def start_abilities(
         refusals.send(AbilityRefused(who, request.ability, reason))
         return
     starts.send(AbilityStarted(who, request.ability, request.other))
+    remainder = _take_cooldown_remainder(runtime, who, rule.cooldown)
     for effect in runtime.rules.codes_in(rule.applied):
         apply_effect(runtime, ApplyEffect(who, effect, who))
+    if remainder > 0:
+        _shorten_cooldown(runtime, who, rule.cooldown, remainder)
     if runtime.rules.effects[rule.active].is_instant:
         runtime.endings.send(AbilityEnded(who, request.ability, False))
+
+
+@jit
+def _take_cooldown_remainder(runtime: Runtime, who: Entity, cooldown: int) -> f64:
+    """The seconds since a cooldown ran out, if that was within the last tick: it could not be used any sooner."""
+    row = find_effect(runtime.pool, runtime.effect_lists[who], cooldown)
+    if row == NO_ROW:
+        return 0.0
+    end_effect(runtime, runtime.pool.rows[row], False)
+    return end_of_tick(runtime.time) - runtime.pool.rows[row].ends_at
+
+
+@jit
+def _shorten_cooldown(runtime: Runtime, who: Entity, cooldown: int, seconds: f64) -> None:
+    effect_list = runtime.effect_lists[who]
+    row = find_effect(runtime.pool, effect_list, cooldown)
+    if row != NO_ROW:
+        active = runtime.pool.rows[row]
+        active.ends_at = max(active.ends_at - seconds, runtime.time.seconds)
+        effect_list.due = min(effect_list.due, active.ends_at)
 
 
 @jit
@@ -168,7 +192,8 @@ def find_refusal(
         return AbilityRefusal.NOT_GRANTED
     if not alive:
         return AbilityRefusal.DEAD
-    if find_effect(pool, effect_list, rule.cooldown) != NO_ROW:
+    cooldown = find_effect(pool, effect_list, rule.cooldown)
+    if cooldown != NO_ROW and not pool.rows[cooldown].suspended:
         return AbilityRefusal.COOLDOWN
     if not can_pay(rules, rule, attributes):
         return AbilityRefusal.COST

@@ -4,13 +4,16 @@ from warband.components.abilities import MAX_WORN, Equip, Equipped, Unequipped
 from warband.components.attributes import ALL_ATTRIBUTE_BITS
 from warband.components.effects import ApplyEffect
 from warband.components.life import Life, Respawn, Respawned, Spawned
-from warband.components.movement import Place
+from warband.components.movement import Gravity, Mode, Place
+from warband.components.terrain import Terrain
 from warband.content.attributes import MAX_ATTRIBUTE_VALUE
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Lookup, Writer, assign, bundle, jit, system
+from warband.ecs import Entity, Lookup, Mut, Writer, assign, bundle, jit, system
+from warband.spatial import Capsule
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.application import apply_effect
 from warband.systems.effects.runtime import Runtime, end_effect, end_effects_with_tags
+from warband.systems.movement.free_place import move_out_of_solids
 
 
 @bundle
@@ -50,19 +53,34 @@ def apply_starting_equipment(spawned: Spawned, runtime: Runtime) -> None:
         _apply_equipment(runtime, spawned.who, 0)
 
 
+@bundle
+class RespawnParams:
+    terrain: Terrain
+    lives: Lookup[Life]
+    gravities: Lookup[Mut[Gravity]]
+    places: Writer[Place]
+    respawns: Writer[Respawned]
+
+
 @system
-def respawn(
-    request: Respawn, access: EquipmentAccess, lives: Lookup[Life], places: Writer[Place], respawns: Writer[Respawned]
-) -> None:
+def respawn(request: Respawn, access: EquipmentAccess, params: RespawnParams) -> None:
     """Respawn a character. This runs before the movement stage, so that the body is placed within the same tick."""
-    if request.who not in lives:
+    who = request.who
+    if who not in params.lives:
         return
-    _reset_character(access, request.who)
-    if request.at_home:
-        places.send(Place(request.who, lives[request.who].home, lives[request.who].home_yaw))
-    else:
-        places.send(Place(request.who, request.position, request.yaw))
-    respawns.send(Respawned(request.who))
+    runtime = access.runtime
+    _reset_character(access, who)
+    if who in params.gravities:
+        assign(params.gravities[who], Gravity())
+    movement = runtime.movements[who]
+    if movement.mode == Mode.SWIMMING or movement.mode == Mode.FLYING or movement.mode == Mode.CUSTOM:
+        movement.mode = Mode.FALLING  # placing makes that walking, on a floor
+    life = params.lives[who]
+    body = runtime.bodies[who]
+    capsule = Capsule(life.home if request.at_home else request.position, body.radius, body.height)
+    position = move_out_of_solids(params.terrain, capsule, runtime.time.seconds)
+    params.places.send(Place(who, position, life.home_yaw if request.at_home else request.yaw))
+    params.respawns.send(Respawned(who))
 
 
 @jit

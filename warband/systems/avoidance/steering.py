@@ -125,7 +125,7 @@ def update_steering(
         intent.up = f32(0)
     has_ended = goal.status != GoalStatus.GOING and not goal.returning
     steering.dirty = goal.is_forced() or (steering.active and not steering.yielding and has_ended)
-    if goal.status == GoalStatus.GOING and not going:  # it will go on once it respawns, or obeys
+    if goal.status == GoalStatus.GOING and not going:  # it will go on once it obeys
         steering.due = (tick + settings.every) & TICK_MASK
 
 

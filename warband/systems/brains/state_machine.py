@@ -16,9 +16,9 @@ from warband.ecs import (
     Entity,
     Lookup,
     Mut,
-    Reader,
     Span,
     Time,
+    assign,
     code_of,
     f32,
     jit,
@@ -44,15 +44,25 @@ from warband.systems.time_slicing import ticks_to_next_slice
 
 
 @system
-def record_brain_events(
-    damages: Reader[Damaged], respawns: Reader[Respawned], brain_states: Lookup[Mut[BrainState]]
+def record_brain_events(damage: Damaged, brain_states: Lookup[Mut[BrainState]]) -> None:
+    if damage.victim in brain_states and damage.source != 0:
+        brain_states[damage.victim].attacker = damage.source
+
+
+@system
+def restart_respawned_brains(
+    respawned: Respawned,
+    brain_states: Lookup[Mut[BrainState]],
+    next_thinks: Lookup[Mut[NextThink]],
+    barriers: Lookup[Mut[Barrier]],
+    time: Time,
 ) -> None:
-    for damage in damages:
-        if damage.victim in brain_states and damage.source != 0:
-            brain_states[damage.victim].attacker = damage.source
-    for respawn in respawns:
-        if respawn.who in brain_states:
-            brain_states[respawn.who].respawned = True
+    who = respawned.who
+    if who in brain_states and who in next_thinks:
+        brain_states[who].respawned = True
+        next_thinks[who].due = time.tick & TICK_MASK
+    if who in barriers:
+        assign(barriers[who], Barrier())
 
 
 @system

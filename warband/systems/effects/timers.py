@@ -46,6 +46,9 @@ def _expire(runtime: Runtime, active: Mut[ActiveEffect]) -> None:
         mark_stale(runtime, active)
         active.stacks -= 1
         active.ends_at += rule.duration.value(active.inputs)
+    elif rule.is_cooldown and not active.suspended and active.ends_at < end_of_tick(runtime.time) - TIME_EPSILON:
+        active.suspended = True
+        active.ends_at += f64(runtime.time.dt)
     else:
         end_effect(runtime, active, False)
 

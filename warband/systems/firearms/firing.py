@@ -5,7 +5,8 @@ import math
 from warband.components.abilities import AbilityEnded, AbilityStarted, Activate, EndAbility, Loadout
 from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform, chest_position
-from warband.components.firearms import ActiveAim, Bullet, Fired, Misfired, ShooterSettings
+from warband.components.effects import TIME_EPSILON
+from warband.components.firearms import ActiveAim, Bullet, Fired, Misfired, ShooterSettings, ShotTimer
 from warband.components.intent import Intent
 from warband.components.items import Inventory
 from warband.components.neighbours import Neighbours
@@ -25,6 +26,7 @@ from warband.ecs import (
     Writer,
     bundle,
     f32,
+    f64,
     heading,
     jit,
     random,
@@ -34,6 +36,7 @@ from warband.ecs import (
 from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
 SPREAD_STREAM, SPREAD_ANGLE_STREAM = 110, 111
+_STREAMS_PER_SHOT = 1 << 16  # for the further shots of one tick, clear of every other use
 
 
 @bundle
@@ -89,6 +92,7 @@ def stop_aiming(
 @bundle
 class FireParams:
     inventories: Lookup[Mut[Inventory]]
+    timers: Lookup[Mut[ShotTimer]]
     endings: Writer[EndAbility]
     shots: Writer[Fired]
     misfires: Writer[Misfired]
@@ -102,17 +106,32 @@ def fire(started: AbilityStarted, shooters: ShooterAccess, params: FireParams) -
     if not shooters.rules.ability_has_tag(started.ability, table.ability_fire) or who not in shooters.tags:
         return
     gun_row = table.gun_of(shooters.loadouts[who])
-    interval = table.guns[gun_row].interval if gun_row != NO_INDEX else f32(0)
-    params.endings.send(EndAbility(who, started.ability, interval))
     if gun_row == NO_INDEX or not shooters.tags.has(who, table.firing):  # something has cancelled it already
+        params.endings.send(EndAbility(who, started.ability))
         return
-    ammunition = _spend_round(shooters, params, who, table.guns[gun_row])
-    if ammunition == NO_INDEX:
-        params.misfires.send(Misfired(who, gun_row))
-        return
-    bullet = _build_bullet(shooters, who, gun_row, ammunition)
-    params.commands.spawn(bullet)
-    params.shots.send(Fired(who, gun_row, ammunition, bullet.position, bullet.direction))
+    gun = table.guns[gun_row]
+    now, dt = shooters.time.seconds, f64(shooters.time.dt)
+    interval = f64(gun.interval)
+    # A shot on the first tick that allows it counts from when it was due, so that no time is lost between ticks.
+    is_prompt = who in params.timers and abs(params.timers[who].due - now) < dt - TIME_EPSILON
+    due = params.timers[who].due if is_prompt else now
+    shots = 1
+    if interval < dt and gun.automatic and shooters.intents[who].is_held(table.fire):
+        shots = max(math.ceil((now + dt - TIME_EPSILON - due) / interval), 1)
+    due += shots * interval
+    params.endings.send(EndAbility(who, started.ability, f32(dt if interval < dt else due - now)))
+    if who in params.timers:
+        params.timers[who].due = due
+    else:
+        params.commands.add(who, ShotTimer(due))
+    for shot in range(shots):
+        ammunition = _spend_round(shooters, params, who, gun)
+        if ammunition == NO_INDEX:
+            params.misfires.send(Misfired(who, gun_row))
+            return
+        bullet = _build_bullet(shooters, who, gun_row, ammunition, shot)
+        params.commands.spawn(bullet)
+        params.shots.send(Fired(who, gun_row, ammunition, bullet.position, bullet.direction))
 
 
 @jit
@@ -131,7 +150,7 @@ def _spend_round(shooters: ShooterAccess, params: FireParams, who: Entity, gun: 
 
 
 @jit
-def _build_bullet(shooters: ShooterAccess, who: Entity, gun_row: int, ammunition: int) -> Bullet:
+def _build_bullet(shooters: ShooterAccess, who: Entity, gun_row: int, ammunition: int, shot: int) -> Bullet:
     table = shooters.table
     attributes = shooters.attributes
     gun = table.guns[gun_row]
@@ -141,7 +160,7 @@ def _build_bullet(shooters: ShooterAccess, who: Entity, gun_row: int, ammunition
         shooter=who,
         ignored=who,
         position=muzzle,
-        direction=_shot_direction(shooters, who, muzzle, gun),
+        direction=_shot_direction(shooters, who, muzzle, gun, shot),
         energy=gun.energy,
         range=gun.range,
         damage=damage / gun.energy,
@@ -159,13 +178,15 @@ def _muzzle_position(shooters: ShooterAccess, who: Entity) -> Point:
 
 
 @jit
-def _shot_direction(shooters: ShooterAccess, who: Entity, muzzle: Point, gun: GunRule) -> Vec3:
+def _shot_direction(shooters: ShooterAccess, who: Entity, muzzle: Point, gun: GunRule, shot: int) -> Vec3:
     """A uniformly random direction within the gun's cone of spread."""
     table = shooters.table
     tick = shooters.time.tick
     spread = gun.aimed_spread if shooters.tags.has(who, table.aiming) else gun.spread
-    deviation = spread * math.sqrt(random(table.seed, who, tick, SPREAD_STREAM))
-    error = heading(random(table.seed, who, tick, SPREAD_ANGLE_STREAM) * math.tau) * deviation
+    deviation = spread * math.sqrt(random(table.seed, who, tick, SPREAD_STREAM + shot * _STREAMS_PER_SHOT))
+    error = (
+        heading(random(table.seed, who, tick, SPREAD_ANGLE_STREAM + shot * _STREAMS_PER_SHOT) * math.tau) * deviation
+    )
     tilt = heading(_shot_pitch(shooters, who, muzzle, gun) + error.y)
     return (heading(shooters.intents[who].yaw + error.x) * tilt.x).with_z(tilt.y)
 

@@ -2,10 +2,10 @@
 
 from warband.components.attributes import AttributeChanged
 from warband.components.effects import ApplyEffect
-from warband.components.life import Kill
-from warband.components.melee import FlowChanged, Whiffed
+from warband.components.life import Kill, Respawned
+from warband.components.melee import Fighter, FlowChanged, Whiffed
 from warband.content.melee.table import MeleeTable
-from warband.ecs import Writer, system
+from warband.ecs import Lookup, Mut, Writer, system
 from warband.systems.effects.application import apply_effect
 from warband.systems.effects.runtime import Runtime
 
@@ -31,3 +31,9 @@ def send_flow_changes(change: AttributeChanged, table: MeleeTable, flows: Writer
             if change.new >= threshold:
                 tier += 1
         flows.send(FlowChanged(change.who, change.new, tier))
+
+
+@system
+def restart_slashes_on_respawn(respawned: Respawned, fighters: Lookup[Mut[Fighter]]) -> None:
+    if respawned.who in fighters:
+        fighters[respawned.who].strike_count = 0

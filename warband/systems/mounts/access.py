@@ -1,22 +1,52 @@
 """The bundles that the mount systems share, each named after what it gives access to."""
 
-from warband.components.body import Body, Transform
+from warband.components.body import Blocking, Body, Transform
 from warband.components.effects import ApplyEffect, RemoveEffect
 from warband.components.mounts.mount import Balked, Companion, Mount, Temper
 from warband.components.mounts.rider import ExitSearch, OwnedMounts, Rider, RideSession
 from warband.components.movement import Gravity, Movement
 from warband.components.neighbours import Neighbours
+from warband.components.prefabs import SpawnEvents
 from warband.components.tags import Tags
 from warband.components.terrain import Terrain
-from warband.content.mounts.table import MountTable
+from warband.content.mounts.table import MountPrefabs, MountTable
 from warband.content.movement import MovementTable
 from warband.content.rule_table.table import RuleTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, jit
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    code_of,
+    i32,
+    jit,
+    resource,
+    u8,
+)
 from warband.spatial import Capsule
+from warband.spatial.neighbours.grid import Neighbour
 from warband.systems.clock import end_of_tick
 
 ZERO = Vec3(0, 0, 0)
 UP = Vec3(0, 0, 1)
+
+
+@resource(scratch=True)
+class PlacedBodies:
+    """The mounts and riders that the lifecycle has put down on this tick, where the neighbour grid has none."""
+
+    bodies: Buffer[Neighbour] = EMPTY
+
+    @jit
+    def add(self: Mut["PlacedBodies"], who: Entity, body: Capsule, team: i32, blocking: Blocking) -> None:
+        self.bodies.append(Neighbour(who, body.foot, body.radius, body.height, team, True, u8(code_of(blocking))))
 
 
 @bundle
@@ -77,6 +107,9 @@ class RidingAccess:
     mount: MountAccess
     body: BodyAccess
     effects: EffectAccess
+    placed: Mut[PlacedBodies]
+    prefabs: MountPrefabs
+    spawn_events: SpawnEvents
     commands: Commands
 
 

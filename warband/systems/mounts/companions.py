@@ -9,9 +9,10 @@ from warband.components.mounts.rider import OwnedMounts, Rider, RideSession, Ses
 from warband.components.movement import Place
 from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import MountRule
-from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, clamp, f32, jit, system, yaw_of
+from warband.ecs import Commands, Entity, Lookup, Mut, Time, Vec3, Writer, bundle, clamp, f32, jit, system, yaw_of
 from warband.spatial import Capsule
-from warband.systems.mounts.access import LevelAccess
+from warband.systems.clock import end_of_tick
+from warband.systems.mounts.access import LevelAccess, PlacedBodies
 from warband.systems.mounts.placement import find_summon_position
 
 _SLOWING_DISTANCE = 3.0  # metres from where it means to stop, within which it slows
@@ -23,6 +24,7 @@ _LOST_CHECK_TICKS = 15  # between attempts to teleport a lost companion
 @bundle
 class FollowOwnersParams:
     level: LevelAccess
+    placed: PlacedBodies
     riders: Lookup[Rider]
     sessions: Lookup[RideSession]
     transforms: Lookup[Transform]
@@ -83,7 +85,7 @@ def _teleport_to_owner(params: FollowOwnersParams, me: Entity, owner: Entity, ru
     body = params.bodies[owner]
     transform = params.transforms[owner]
     capsule = Capsule(transform.position, body.radius, body.height)
-    place = find_summon_position(params.level, rule, capsule, me, body.team, transform.yaw + math.pi)
+    place = find_summon_position(params.level, params.placed, rule, capsule, me, body.team, transform.yaw + math.pi)
     if place.found:
         params.places.send(Place(me, place.position, yaw_of(towards)))
 
@@ -95,6 +97,7 @@ def update_companion_records(
     attributes: Attributes,
     temper: Temper | None,
     owned_mounts: Lookup[Mut[OwnedMounts]],
+    time: Time,
 ) -> None:
     if companion.owner in owned_mounts and owned_mounts[companion.owner].active_companion == me:
         record = owned_mounts[companion.owner].records[companion.record]
@@ -103,3 +106,5 @@ def update_companion_records(
             record.stamina = temper.stamina
             record.bond = f32(temper.bond)
             record.injury = f32(temper.injury)
+            record.fear = temper.fear
+            record.updated_at = end_of_tick(time)

@@ -1,5 +1,7 @@
 """Dismounting: the transition steps that take a rider off its mount."""
 
+import math
+
 from warband.components.body import Blocking
 from warband.components.effects import Effect, RemoveEffect
 from warband.components.mounts.mount import MountControls, RequestKind
@@ -15,14 +17,21 @@ from warband.components.mounts.rider import (
 from warband.components.movement import Mode
 from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
-from warband.ecs import Entity, Mut, Point, Vec3, code_of, f32, heading, jit
+from warband.ecs import Entity, Mut, Point, Vec3, copy, f32, heading, jit
 from warband.spatial import Capsule
 from warband.systems.clock import end_of_tick
-from warband.systems.mounts.access import ZERO, RidingAccess, move_rider
-from warband.systems.mounts.placement import probe_exit
+from warband.systems.mounts.access import UP, ZERO, RidingAccess, move_rider
+from warband.systems.mounts.placement import is_occupied, is_path_clear, is_taken, probe_exit
 from warband.systems.mounts.summoning import despawn_companion
+from warband.systems.movement.free_place import is_free, move_out_of_solids
+from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
 _EXIT_MARGIN = 0.1  # metres between a mount and a rider that has dismounted
+_WAYS_ASIDE = 3  # the two sides and behind
+_FLOATING_DEPTH = 0.65  # times a rider's height: how far its feet are under the surface as it slips into water
+_ANCHOR_PLACES = 1024
+_GOLDEN_ANGLE = 2.39996  # radians
+_SPIRAL_PITCH = 1.4  # times a body's radius, which keeps the spiral's places over two radii apart
 
 
 @jit
@@ -81,12 +90,31 @@ def force_exit(riding: RidingAccess, request: MountRequest) -> None:
     if not session.placed:
         found = _find_exit(riding, request, forced=True)
     if found.fault != ExitFault.NONE:
-        terrain = riding.level.terrain
-        body = riding.body.bodies[who]
-        anchor = Capsule(terrain.recovery_anchor, body.radius, body.height)
-        place = terrain.find_standing_place(anchor, end_of_tick(riding.level.time))
-        found = ExitCandidate(place.position if place.found else anchor.foot, ExitWay.ANCHOR)
+        found = ExitCandidate(_find_place_at_anchor(riding, who), ExitWay.ANCHOR)
     _unseat_rider(riding, request, found)
+
+
+@jit(inline=False)
+def _find_place_at_anchor(riding: RidingAccess, who: Entity) -> Point:
+    """The first free standing place on a spiral round the recovery anchor, or else the anchor itself."""
+    level = riding.level
+    now = end_of_tick(level.time)
+    body = riding.body.bodies[who]
+    foot = move_out_of_solids(level.terrain, Capsule(level.terrain.recovery_anchor, body.radius, body.height), now)
+    anchor = Capsule(foot, body.radius, body.height)
+    for number in range(_ANCHOR_PLACES):
+        aside = heading(f32(number) * _GOLDEN_ANGLE) * (_SPIRAL_PITCH * body.radius * math.sqrt(f32(number)))
+        place = level.terrain.find_standing_place(anchor.moved(aside), now)
+        there = Capsule(place.position, body.radius, body.height)
+        if place.found and _is_vacant(riding, there, who) and not level.terrain.ray(anchor.centre(), aside, now).found:
+            return place.position
+    return foot
+
+
+@jit
+def _is_vacant(riding: RidingAccess, place: Capsule, who: Entity) -> bool:
+    is_occupied_now = is_occupied(riding.level, place, who, 0, Blocking.ALL)
+    return not is_occupied_now and not is_taken(riding.placed, place, who, 0, Blocking.ALL)
 
 
 @jit(inline=False)
@@ -107,7 +135,7 @@ def _find_exit(riding: RidingAccess, request: MountRequest, forced: bool) -> Exi
     may_drop = forced and not riding.level.terrain.overlap(rider, end_of_tick(riding.level.time)).found
     if may_drop and (airborne or request.ask == RequestKind.DEEP_WATER or request.ask == RequestKind.FELL_OUT):
         return _record_candidate(exits, ExitCandidate(rider.foot, ExitWay.IN_PLACE))
-    for number in range(4 if rule.contract == MovementContract.AQUATIC else 3):
+    for number in range(_WAYS_ASIDE + int(rule.contract == MovementContract.AQUATIC)):
         way = _nth_way(number, request.side)
         there = rider.moved(_exit_offset(way, rule, body.radius, seat.yaw))
         found = _record_candidate(exits, _probe_candidate(riding, way, there, seat.position, who))
@@ -115,7 +143,29 @@ def _find_exit(riding: RidingAccess, request: MountRequest, forced: bool) -> Exi
             return found
     if may_drop and (mode == Mode.SWIMMING or mode == Mode.NONE):  # afloat, or the mount is gone from under it
         return _record_candidate(exits, ExitCandidate(rider.foot, ExitWay.IN_PLACE))
-    return _record_candidate(exits, _probe_last_safe(riding, who, rider, seat.position))
+    found = _record_candidate(exits, _probe_last_safe(riding, who, rider, seat.position))
+    if found.fault != ExitFault.NONE and riding.body.movement_table.kinds[body.kind].swim_speed > 0:
+        for number in range(_WAYS_ASIDE):
+            afloat = _probe_water(riding, exits.candidates[number], rider, seat.position, who)
+            if afloat.fault == ExitFault.NONE:
+                exits.count -= 1  # in place of the last, as there may be no room for more
+                return _record_candidate(exits, afloat)
+    return found
+
+
+@jit(inline=False)
+def _probe_water(riding: RidingAccess, dry: ExitCandidate, rider: Capsule, seat: Point, who: Entity) -> ExitCandidate:
+    """Try to let a rider swim where it found water and nowhere to stand."""
+    level = riding.level
+    now = end_of_tick(level.time)
+    surface = level.terrain.volumes.water_surface(dry.position + UP * 0.01)
+    if (dry.fault == ExitFault.NO_FLOOR or dry.fault == ExitFault.DEEP_WATER) and surface > dry.position.z:
+        for z in (min(dry.position.z, surface - _FLOATING_DEPTH * rider.height), dry.position.z):
+            there = Capsule(dry.position.with_z(z), rider.radius, rider.height)
+            has_room = is_free(level.terrain, there, now) and _is_vacant(riding, there, who)
+            if has_room and is_path_clear(level, seat + UP * rider.radius, there.centre(), rider.radius):
+                return ExitCandidate(there.foot, dry.way)
+    return copy(dry)
 
 
 @jit
@@ -149,25 +199,9 @@ def _probe_last_safe(riding: RidingAccess, who: Entity, rider: Capsule, seat: Po
 def _probe_candidate(riding: RidingAccess, way: ExitWay, rider: Capsule, seat: Point, who: Entity) -> ExitCandidate:
     found = probe_exit(riding.level, way, rider, seat, who)
     place = Capsule(found.position, rider.radius, rider.height)
-    if found.fault == ExitFault.NONE and _was_taken_this_tick(riding, place):
+    if found.fault == ExitFault.NONE and is_taken(riding.placed, place, who, 0, Blocking.ALL):
         return ExitCandidate(found.position, way, ExitFault.BLOCKED)
     return found
-
-
-@jit
-def _was_taken_this_tick(riding: RidingAccess, place: Capsule) -> bool:
-    """Whether a rider dismounted there on this tick. The neighbour grid still has such a rider on its seat."""
-    grid = riding.level.neighbours.grid
-    reach = riding.level.table.last_safe_within + place.radius + 2 * grid.max_radius + _EXIT_MARGIN
-    for other in grid.near(place.foot, reach):
-        was_seated = (
-            other.alive and other.blocking == code_of(Blocking.NOBODY) and other.entity in riding.rider.sessions
-        )
-        if was_seated and riding.body.bodies[other.entity].blocking != Blocking.NOBODY:
-            apart = riding.body.transforms[other.entity].position - place.foot
-            if apart.flat().length() < place.radius + other.radius and -other.height < apart.z < place.height:
-                return True
-    return False
 
 
 @jit
@@ -187,11 +221,12 @@ def _unseat_rider(riding: RidingAccess, request: MountRequest, to: ExitCandidate
     if to.way == ExitWay.IN_PLACE and not session.placed:
         movement.mode = Mode.FALLING  # at the mount's velocity; movement knows if that means swimming
     else:
-        movement.mode = Mode.NAV_WALKING if session.mode == Mode.NAV_WALKING else Mode.WALKING
+        movement.mode = _mode_on_foot(riding, who)
         movement.velocity = ZERO
     if session.travelled:
         session.view_offset = ZERO
     riding.body.bodies[who].blocking = session.blocking
+    riding.placed.add(who, riding.body.capsule(who), riding.body.bodies[who].team, session.blocking)
     riding.effects.removals.send(RemoveEffect(who, Effect.MOUNTED))
     if session.mount in riding.mount.mounts:
         mount = riding.mount.mounts[session.mount]
@@ -202,3 +237,12 @@ def _unseat_rider(riding: RidingAccess, request: MountRequest, to: ExitCandidate
     session.mount = 0
     session.cause = request.ask
     session.way = to.way
+
+
+@jit
+def _mode_on_foot(riding: RidingAccess, who: Entity) -> Mode:
+    body = riding.body.capsule(who)
+    depth = riding.level.terrain.volumes.water_surface(body.foot + UP * 0.01) - body.foot.z
+    if depth > SWIM_START_IMMERSION * body.height:
+        return Mode.SWIMMING
+    return Mode.NAV_WALKING if riding.rider.sessions[who].mode == Mode.NAV_WALKING else Mode.WALKING

@@ -1,7 +1,7 @@
 """Headroom: keeps a ridden mount from going where its envelope does not fit. Movement sweeps only its own capsule.
 
 The head, which is the sphere at the top of the envelope, is swept ahead, and the mount is slowed before it moves.
-One sweep serves for several ticks, at the price that the head may graze a lintel by up to `_SIDE_TOLERANCE`.
+One sweep serves for several ticks: it is wider than the head by as much as the mount may stray from it.
 """
 
 from warband.components.intent import Intent
@@ -17,7 +17,6 @@ from warband.systems.mounts.steering import LocomotionAccess, set_stick
 _HEAD_CLEARANCE = 0.02  # metres that the head stays short of a lintel
 _SIDE_TOLERANCE = 0.03  # metres that a mount may be beside a cached segment
 _HEIGHT_TOLERANCE = 0.2  # metres that it may be above or below one
-_HEAD_SHRINK = 0.005  # metres off the head's radius, so that it passes a wall that the mount is running along
 _LOOKAHEAD_TICKS = 4.0  # the most that one check serves for
 _MAX_SEGMENT = 0.6  # times its radius: a longer segment is more than the floor grid can answer for
 
@@ -65,7 +64,7 @@ def _check_and_cache_segment(
     rule: MountRule, headroom: Mut[HeadroomCache], foot: Point, move: Vec3, deviation: f32, params: LocomotionAccess
 ) -> bool:
     """Whether there is room for this move, even up a step. If so, there is for a few more like it as well."""
-    radius = rule.envelope_radius
+    radius = rule.envelope_radius + _SIDE_TOLERANCE
     horizontal = move.flat()
     is_steady = deviation <= _SIDE_TOLERANCE and abs(move.z) <= _HEIGHT_TOLERANCE / _LOOKAHEAD_TICKS
     segment = (
@@ -80,7 +79,7 @@ def _check_and_cache_segment(
     end = head_base + segment
     is_clear = params.terrain.floor_grid.is_clear(end, query_radius, rise, head_height + rise)
     if not is_clear or params.terrain.is_near_obstacle(end, query_radius, rise, head_height + rise):
-        head = Capsule(head_base, radius - _HEAD_SHRINK, head_height)
+        head = Capsule(head_base, radius, head_height)
         if not is_steady or params.terrain.sweep(head, segment, params.time.seconds).found:
             return False
     headroom.start = foot

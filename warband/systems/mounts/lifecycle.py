@@ -16,6 +16,7 @@ from warband.components.mounts.rider import (
     OwnedMounts,
     RequestHistory,
     RequestStatus,
+    RideInterrupted,
     Rider,
     RideSession,
     SessionChanged,
@@ -24,7 +25,7 @@ from warband.components.mounts.rider import (
 )
 from warband.content.mounts.schema import MountProfile
 from warband.content.mounts.table import ENTITLEMENT_WORDS, MountTable
-from warband.ecs import Commands, Entity, Lookup, Reader, Time, Writer, bundle, copy, f64, jit, local, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, Writer, bundle, copy, f64, i32, jit, local, system
 from warband.systems.mounts.access import RidingAccess
 from warband.systems.mounts.dismounting import buffer_action, check_exit, force_exit, take_exit
 from warband.systems.mounts.mounting import claim_mount, is_within_reach, seat_rider
@@ -91,13 +92,13 @@ def run_lifecycle(
 ) -> None:
     """Handle requests before time-outs, so that none commits on the tick that one of higher priority arrives."""
     riding = params.riding
+    riding.placed.bodies.clear()
     for sent in requests:
         if sent.who in riding.rider.sessions:
             request = local(copy(sent))
             rider = riding.rider.riders[sent.who]
             if request.id <= 0:
-                rider.last_internal_id = rider.last_internal_id - 1 if rider.last_internal_id > -(2**31) else -1
-                request.id = rider.last_internal_id
+                request.id = _next_internal_id(rider)
             if is_new_request(params.history, request):
                 _handle_request(params, request)
             if (
@@ -110,6 +111,24 @@ def run_lifecycle(
             _handle_time_out(params, time_out.who)
 
 
+@system
+def end_interrupted_rides(interrupted: RideInterrupted, params: RunLifecycleParams) -> None:
+    """Force an exit on the tick of its cause. Every state that is in a session makes the same transition for it."""
+    riding = params.riding
+    who = interrupted.who
+    request = MountRequest(who, interrupted.cause, _next_internal_id(riding.rider.riders[who]))
+    force_exit(riding, request)
+    _accept_request(params, request, SessionState.RECOVERING)
+    if riding.rider.sessions[who].times_out_at <= riding.level.time.seconds:
+        _enter_state(params, who, SessionState.ON_FOOT)
+
+
+@jit
+def _next_internal_id(rider: Mut[Rider]) -> i32:
+    rider.last_internal_id = rider.last_internal_id - 1 if rider.last_internal_id > -(2**31) else -1
+    return rider.last_internal_id
+
+
 @jit
 def _is_pending(state: SessionState) -> bool:
     return state == SessionState.SUMMON_PENDING or state == SessionState.DISMOUNT_PENDING
@@ -118,21 +137,26 @@ def _is_pending(state: SessionState) -> bool:
 @jit
 def _handle_request(params: RunLifecycleParams, request: MountRequest) -> None:
     riding = params.riding
-    session = riding.rider.sessions[request.who]
     state = riding.rider.riders[request.who].state
-    rule = params.lifecycle.rule_for(request.ask)
-    transition = params.lifecycle.transition(state, rule.trigger)
+    transition = params.lifecycle.transition(state, params.lifecycle.rule_for(request.ask).trigger)
     reason = _run_step(riding, transition, request)
-    if reason != FailureReason.NONE:
+    if reason == FailureReason.NONE:
+        _accept_request(params, request, transition.next_state)
+    else:
         report_outcome(params.history, request, RequestStatus.REJECTED, reason)
-        return
-    if _is_pending(state):
-        report_outcome(params.history, session.pending, RequestStatus.SUPERSEDED, rule.supersedes_with)
-    if _is_pending(transition.next_state):
+
+
+@jit
+def _accept_request(params: RunLifecycleParams, request: MountRequest, next_state: SessionState) -> None:
+    session = params.riding.rider.sessions[request.who]
+    if _is_pending(params.riding.rider.riders[request.who].state):
+        reason = params.lifecycle.rule_for(request.ask).supersedes_with
+        report_outcome(params.history, session.pending, RequestStatus.SUPERSEDED, reason)
+    if _is_pending(next_state):
         session.pending = request
     else:
         report_outcome(params.history, request, RequestStatus.ACCEPTED, FailureReason.NONE)
-    _enter_state(params, request.who, transition.next_state)
+    _enter_state(params, request.who, next_state)
 
 
 @jit(inline=False)

@@ -8,7 +8,7 @@ from warband.components.movement import Mode
 from warband.components.tags import Tag
 from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
-from warband.ecs import Entity, Point, jit, struct, u16
+from warband.ecs import Entity, Point, copy, jit, struct, u16
 from warband.systems.mounts.access import UP, RidingAccess, move_rider
 from warband.systems.mounts.placement import (
     find_room_for_mount,
@@ -16,7 +16,7 @@ from warband.systems.mounts.placement import (
     is_path_clear,
     sample_environment,
 )
-from warband.systems.mounts.summoning import spawn_mount
+from warband.systems.mounts.summoning import recorded_temper, spawn_mount
 
 
 @struct
@@ -86,7 +86,7 @@ def _plan_mounting(riding: RidingAccess, request: MountRequest) -> MountPlan:
     rule = riding.level.table.rule_of(kind)
     mount = _available_companion(riding, who, rule.kind) if summons else request.target
     refusal = _rider_refusal(riding, who, rule, summons)
-    if refusal == FailureReason.NONE and mount in riding.mount.tempers:
+    if refusal == FailureReason.NONE and rule.profile == MountProfile.DEEP_ANIMAL:
         refusal = _animal_refusal(riding, who, mount, rule)
     if refusal != FailureReason.NONE:
         return MountPlan(refusal)
@@ -98,7 +98,9 @@ def _plan_mounting(riding: RidingAccess, request: MountRequest) -> MountPlan:
         return MountPlan(FailureReason.NO_VALID_SPAWN)
     body = riding.body.bodies[who]
     transform = riding.body.transforms[who]
-    place = find_summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
+    place = find_summon_position(
+        riding.level, riding.placed, rule, riding.body.capsule(who), who, body.team, transform.yaw
+    )
     return MountPlan(FailureReason.NONE if place.found else FailureReason.NO_VALID_SPAWN, rule.kind, 0, place.position)
 
 
@@ -172,7 +174,7 @@ def _rider_refusal(riding: RidingAccess, who: Entity, rule: MountRule, summons: 
 
 @jit
 def _animal_refusal(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule) -> FailureReason:
-    temper = riding.mount.tempers[mount]
+    temper = copy(riding.mount.tempers[mount]) if mount in riding.mount.tempers else recorded_temper(riding, who, rule)
     is_lame = temper.injury >= rule.temperament.lame_from
     if not is_lame and not temper.is_afraid(rule.temperament.courage):
         return FailureReason.NONE

@@ -10,8 +10,9 @@ from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import MountRule, MountTable
 from warband.ecs import Entity, Point, Vec3, code_of, f32, heading, i32, jit, local
 from warband.spatial import Capsule, VolumeKind
+from warband.spatial.neighbours.grid import Neighbour
 from warband.systems.clock import end_of_tick
-from warband.systems.mounts.access import UP, ZERO, LevelAccess
+from warband.systems.mounts.access import UP, ZERO, LevelAccess, PlacedBodies
 from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
 _POSITIONS_PER_RING = 8  # summon positions on each of two circles round the rider
@@ -42,15 +43,29 @@ def is_occupied(level: LevelAccess, body: Capsule, me: Entity, team: i32, blocki
     """Whether a body that `me` would collide with overlaps this capsule."""
     grid = level.neighbours.grid
     for other in grid.near(body.foot, body.radius + grid.max_radius):
-        apart = other.position - body.foot
-        if apart.flat().length() >= body.radius + other.radius or not -other.height < apart.z < body.height:
-            continue
-        mounts = blocking == Blocking.ALL_BUT_FRIENDLY_MOUNTS and other.blocking == code_of(blocking)
-        passes = mounts or blocking == Blocking.ENEMIES or other.blocking == code_of(Blocking.ENEMIES)
-        absent = blocking == Blocking.NOBODY or other.blocking == code_of(Blocking.NOBODY) or not other.alive
-        if other.entity != me and not absent and not (passes and other.team == team):
+        if _blocks(other, body, me, team, blocking):
             return True
     return False
+
+
+@jit(inline=False)
+def is_taken(placed: PlacedBodies, body: Capsule, me: Entity, team: i32, blocking: Blocking) -> bool:
+    """As `is_occupied`, for the bodies that have been put down on this tick."""
+    for other in placed.bodies:
+        if _blocks(other, body, me, team, blocking):
+            return True
+    return False
+
+
+@jit
+def _blocks(other: Neighbour, body: Capsule, me: Entity, team: i32, blocking: Blocking) -> bool:
+    apart = other.position - body.foot
+    if apart.flat().length() >= body.radius + other.radius or not -other.height < apart.z < body.height:
+        return False
+    mounts = blocking == Blocking.ALL_BUT_FRIENDLY_MOUNTS and other.blocking == code_of(blocking)
+    passes = mounts or blocking == Blocking.ENEMIES or other.blocking == code_of(Blocking.ENEMIES)
+    absent = blocking == Blocking.NOBODY or other.blocking == code_of(Blocking.NOBODY) or not other.alive
+    return other.entity != me and not absent and not (passes and other.team == team)
 
 
 @jit(inline=False)
@@ -61,7 +76,7 @@ def is_path_clear(level: LevelAccess, start: Point, end: Point, width: f32) -> b
 
 @jit(inline=False)
 def find_summon_position(
-    level: LevelAccess, rule: MountRule, rider: Capsule, me: Entity, team: i32, yaw: f32
+    level: LevelAccess, placed: PlacedBodies, rule: MountRule, rider: Capsule, me: Entity, team: i32, yaw: f32
 ) -> StandingPlace:
     """Where a mount's envelope fits: the rider's own place, or else the first on two circles round it, ahead first."""
     for number in range(-1, 2 * _POSITIONS_PER_RING):
@@ -74,6 +89,7 @@ def find_summon_position(
         place = find_room_for_mount(level, rule, near)
         body = Capsule(place.position, rule.radius, rule.height)
         is_free = place.found and not is_occupied(level, body, me, team, rule.blocking)
+        is_free = is_free and not is_taken(placed, body, me, team, rule.blocking)
         if is_free and (number < 0 or is_path_clear(level, rider.centre(), body.centre(), rider.radius)):
             return place
     return StandingPlace()

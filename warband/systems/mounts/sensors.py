@@ -31,6 +31,12 @@ def detect_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]
         riders[damaged.source].combat_ends_at = ends_at
 
 
+@system
+def leave_combat_on_respawn(respawned: Respawned, riders: Lookup[Mut[Rider]]) -> None:
+    if respawned.who in riders:
+        riders[respawned.who].combat_ends_at = 0.0
+
+
 @bundle
 class DetectTravelParams:
     placements: Reader[Placed]

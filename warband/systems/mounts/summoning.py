@@ -1,25 +1,19 @@
 """Summoning: spawning mounts, and despawning companions."""
 
 from warband.components.attributes import Attribute
-from warband.components.body import Body, Transform
-from warband.components.effects import EffectList
-from warband.components.intent import Intent
-from warband.components.life import Life
+from warband.components.body import Transform
 from warband.components.mounts.mount import (
-    AquaticMount,
     Companion,
-    FlyingMount,
-    GroundMount,
-    HeadroomCache,
     Mount,
     MountControls,
     Temper,
 )
 from warband.components.mounts.rider import CompanionRecord, FailureReason
-from warband.components.movement import Floor, Mode, Movement, RootMotion
+from warband.components.movement import Mode, Movement
 from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
 from warband.ecs import Entity, Point, copy, f32, jit, local, random, u8, u16, u64
+from warband.spatial import Capsule
 from warband.systems.mounts.access import RidingAccess
 
 _IDENTITY_STREAM = 0x6D00
@@ -33,14 +27,13 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
     mode = Mode.SWIMMING if rule.contract == MovementContract.AQUATIC else Mode.WALKING
     seat = foot + rule.seat_offset(yaw)
     skin = u16(riding.rider.riders[who].skin)
-    mount = riding.commands.spawn(
-        Transform(foot, yaw),
-        Body(rule.radius, rule.height, riding.body.bodies[who].team, rule.kind, True, rule.blocking),
-        Intent(yaw=yaw),
+    team = riding.body.bodies[who].team
+    place = Transform(foot, yaw)
+    mount = riding.prefabs.characters.spawn(rule.mount_index, place, team, who, riding.commands, riding.spawn_events)
+    riding.placed.add(mount, Capsule(foot, rule.radius, rule.height), team, rule.blocking)
+    riding.commands.add(
+        mount,
         Movement(velocity, mode, air_control=rule.air_control, last_mode=mode),
-        Floor(),
-        RootMotion(),
-        HeadroomCache(),
         Mount(
             who,
             controls=MountControls(yaw),
@@ -52,19 +45,13 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
             last_safe_position=foot,
         ),
     )
-    if rule.contract == MovementContract.GROUND:
-        riding.commands.add(mount, GroundMount())
-    elif rule.contract == MovementContract.FLYING:
-        riding.commands.add(mount, FlyingMount())
-    else:
-        riding.commands.add(mount, AquaticMount())
     if rule.profile != MountProfile.EPHEMERAL_UTILITY:
-        _rebuild_companion(riding, who, mount, rule, foot)
+        _rebuild_companion(riding, who, mount, rule)
     return mount
 
 
 @jit(inline=False)
-def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule, foot: Point) -> None:
+def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule) -> None:
     despawn_companion(riding, who)
     owned = riding.rider.owned_mounts[who]
     kind = riding.effects.rules.kinds[rule.kind]
@@ -79,14 +66,25 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
     attributes.base[Attribute.HEALTH] = health
     attributes.current[Attribute.HEALTH] = health
     owned.active_companion = mount
-    companion = Companion(who, record.identity, u8(row))
-    riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, EffectList(), Life(foot))
-    if riding.effects.rules.has_more_tags:
-        riding.commands.add(mount, kind.more_tags)
-    if riding.effects.rules.has_more_attributes:
-        riding.commands.add(mount, kind.more_attributes)
+    riding.commands.add(mount, Companion(who, record.identity, u8(row)), attributes)
     if rule.profile == MountProfile.DEEP_ANIMAL:
-        riding.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
+        riding.commands.add(mount, recorded_temper(riding, who, rule))
+
+
+@jit(inline=False)
+def recorded_temper(riding: RidingAccess, who: Entity, rule: MountRule) -> Temper:
+    """The temper of a rider's companion, by its record. Out of the world it calms down and heals as it does in it."""
+    if who not in riding.rider.owned_mounts:
+        return Temper()
+    owned = riding.rider.owned_mounts[who]
+    row = owned.row_of(rule.kind)
+    if row == owned.count:
+        return Temper()
+    record = owned.records[row]
+    away = max(riding.level.time.seconds - record.updated_at, 0.0)
+    fear = max(record.fear - away / rule.temperament.calming_time, 0.0)
+    injury = max(record.injury - away / rule.temperament.healing_time, 0.0)
+    return Temper(record.stamina, f32(fear), record.bond, injury)
 
 
 @jit

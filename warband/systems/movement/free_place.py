@@ -1,4 +1,4 @@
-"""The nearest free place for a body that is caught in an obstacle or a platform.
+"""The nearest free place for a body that is caught in an obstacle or a platform, or that is put in solid rock.
 
 The capsule is moved outwards in each of several directions, by collide and slide, until it is free. It passes only
 through what it was caught in, so it never ends behind a wall.
@@ -7,7 +7,7 @@ through what it was caught in, so it never ends behind a wall.
 import math
 
 from warband.components.terrain import DEFAULT_WALKABLE_COSINE, StandingPlace, Terrain
-from warband.ecs import Mut, Point, Vec3, copy, f32, f64, heading, jit, local, struct
+from warband.ecs import Mut, Point, Span, Vec3, copy, f32, f64, heading, jit, local, native, struct
 from warband.spatial import Capsule, Contact, Geometry
 from warband.spatial.collision.obstacle_queries import (
     obstacles_along,
@@ -16,6 +16,7 @@ from warband.spatial.collision.obstacle_queries import (
     sweep_at_obstacle,
 )
 from warband.spatial.collision.shapes import from_point
+from warband.spatial.solids import Interior
 from warband.systems.movement.collide_and_slide import MAX_PUSHES, ContactPlanes
 from warband.systems.movement.mover_state import ZERO, rotate_to_up
 
@@ -23,6 +24,8 @@ _HEADINGS = 16  # horizontal directions, besides up and down
 _MAX_MOVES = 256  # in one direction
 _MIN_SLIDE = 0.15  # the share of a direction that must be left along a wall, for it to go on
 _BISECTIONS = 7
+_TRIES_PER_SURFACE = 4  # each is further out and higher, as the surface may slope
+_PAST_SURFACE = 0.01  # metres
 _CLEARANCE = 0.002  # metres
 _MAX_DISTANCE = 2000.0  # metres: further than any obstacle is across
 _NO_FLOOR_COST = 1e4  # metres, so that any place with a floor is better than one without
@@ -61,7 +64,47 @@ def find_nearest_free_place(terrain: Terrain, capsule: Capsule, seconds: f64, ne
 
 @jit(inline=False)
 def is_free(terrain: Terrain, capsule: Capsule, seconds: f64) -> bool:
-    return not terrain.overlap(capsule, seconds).found and enclosing_platform(terrain, capsule, seconds) < 0
+    if terrain.overlap(capsule, seconds).found or terrain.is_in_solid(capsule, seconds):
+        return False
+    return enclosing_platform(terrain, capsule, seconds) < 0
+
+
+@jit(inline=False)
+def move_out_of_solids(terrain: Terrain, capsule: Capsule, seconds: f64) -> Point:
+    """The capsule's own foot, unless it is in solid rock: then the nearest place outside, or over the ground."""
+    if not terrain.is_in_solid(capsule, seconds):
+        return capsule.foot
+    search = local(_Search(capsule, seconds, True, -1))
+    _tunnel(terrain, search, capsule.up, 0.5 * capsule.height)
+    if terrain.solids.interior_at(terrain.geometry, capsule.centre()) == Interior.SOLID or not search.best.found:
+        for number in range(_HEADINGS):
+            direction = rotate_to_up(heading(f32(number) * (math.tau / _HEADINGS)), capsule.up)
+            _tunnel(terrain, search, direction, capsule.radius)
+    return search.best.position if search.best.found else terrain.recovery_anchor
+
+
+@native
+def move_all_out_of_solids(terrain: Terrain, seconds: f64, radius: f32, height: f32, feet: Mut[Span[Point]]) -> None:
+    for row in range(len(feet)):
+        feet[row] = move_out_of_solids(terrain, Capsule(feet[row], radius, height), seconds)
+
+
+@jit(inline=False)
+def _tunnel(terrain: Terrain, search: Mut[_Search], direction: Vec3, extent: f32) -> None:
+    """Go one way from surface to surface, until the capsule is free behind one. It reaches `extent` that way."""
+    start = search.start
+    distance = f32(0)
+    for _ in range(_MAX_MOVES):
+        surface = terrain.geometry.ray(start.centre() + direction * distance, direction * _MAX_DISTANCE)
+        distance += surface.fraction * f32(_MAX_DISTANCE) + f32(_PAST_SURFACE)
+        if not surface.found or distance >= search.cost:
+            return
+        for attempt in range(_TRIES_PER_SURFACE):
+            margin = (direction + start.up) * (0.5 * start.radius * f32(attempt))
+            there = start.moved(direction * (distance + extent) + margin)
+            if is_free(terrain, there, search.seconds):
+                _consider(terrain, search, there)
+                return
 
 
 @jit(inline=False)

@@ -2,7 +2,7 @@
 
 from warband.components.movement import Mode, MoveOperation
 from warband.ecs import Mut, clamp, f32, jit
-from warband.spatial import Contact
+from warband.spatial import Capsule, Contact
 from warband.spatial.navigation.bake.water import CLIMB_REACH
 from warband.systems.movement.acceleration import clip_mover_velocity, steer
 from warband.systems.movement.body_collision import clip_to_bodies
@@ -15,19 +15,29 @@ SWIM_END_IMMERSION = 0.45  # for a buoyancy up to 1. It is below the start, so t
 _UPWARD_FADE = (0.6, 0.8)  # upward input has no effect at the first and all at the second: it cannot leap out
 
 _SINK_SPEED = 3.0  # m/s: how fast a body with no buoyancy sinks
+_LEAP_SPEED = 4.0  # m/s, beyond what buoyancy gives: a body that rises more slowly stays in the water
+
+
+@jit
+def immersion(mover: Mover, scene: Scene) -> f32:
+    """The fraction of the body that is under water."""
+    return min(_depth_in_heights(mover, scene), f32(1))
 
 
 @jit(inline=False)
-def immersion(mover: Mover, scene: Scene) -> f32:
-    """The fraction of the body that is under water. Water's surface faces +Z, whatever the body's own up."""
-    capsule = mover.capsule()
+def _depth_in_heights(mover: Mover, scene: Scene) -> f32:
+    """How far the body's lowest point is under water, whose surface faces +Z whatever the body's own up.
+
+    The body counts at its full height: a swimmer cannot crouch, so a croucher that swam would stand, and stop swimming.
+    """
+    capsule = Capsule(mover.position, mover.radius, max(mover.height, mover.tuning.height), mover.up)
     centre = capsule.centre()
     half = capsule.aabb_half_extents().z
     volumes = scene.terrain.volumes
     lowest = centre.z - half
     # Just above its lowest point, so that water whose bottom is the floor counts.
     surface = max(volumes.water_surface(centre), volumes.water_surface(centre.with_z(lowest + 0.01 * half)))
-    return clamp(f32(max(surface - lowest, 0.0)) / (2 * half), 0, 1)
+    return f32(max(surface - lowest, 0.0)) / (2 * half)
 
 
 @jit(inline=False)
@@ -53,19 +63,31 @@ def fly(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
 @jit(inline=False)
 def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
     tuning = mover.tuning
-    depth = immersion(mover, scene)
+    heights = _depth_in_heights(mover, scene)
+    depth = min(heights, f32(1))
     upward_scale = clamp((depth - _UPWARD_FADE[0]) / (_UPWARD_FADE[1] - _UPWARD_FADE[0]), 0, 1)
     stick = (mover.stick + mover.up * min(mover.climb, mover.climb * upward_scale)).limited(1)
     # Weight less lift acts as a current, which settles at the surface without bobbing.
-    drift = mover.up * ((tuning.buoyancy * depth - 1) * _SINK_SPEED)
+    sink_speed = min(_SINK_SPEED, tuning.height / (max(tuning.buoyancy, 1.0) * dt))  # no tick overshoots
+    drift = mover.up * ((tuning.buoyancy * depth - 1) * sink_speed)
     climbing = _faces_low_ledge(mover, scene, depth)
     if climbing:
         mover.velocity = (mover.direction * 0.5 + mover.up) * tuning.swim_speed
     else:
         mover.velocity = drift + steer(mover, mover.velocity - drift, stick, tuning.fluid_friction * depth, dt)
+        _stop_at_surface(mover, heights, dt)
     move_freely(mover, scene, dt)
     if not climbing and immersion(mover, scene) * max(tuning.buoyancy, 1.0) < SWIM_END_IMMERSION:
         enter(mover, scene, Mode.FALLING)
+
+
+@jit
+def _stop_at_surface(mover: Mut[Mover], heights: f32, dt: f32) -> None:
+    """Keep a small body, or one with long ticks, from rising out of the water only to fall back."""
+    lift = max(mover.tuning.buoyancy, 1.0)
+    limit = max(heights - SWIM_START_IMMERSION / lift, 0.0) * mover.tuning.height / dt
+    if mover.is_upright() and limit < mover.velocity.z < _LEAP_SPEED + (lift - 1) * _SINK_SPEED:
+        mover.velocity = mover.velocity.with_z(limit)
 
 
 @jit

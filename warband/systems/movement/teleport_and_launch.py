@@ -56,16 +56,17 @@ def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -
 @jit(inline=False)
 def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> StandingPlace:
     """The capsule's own place if it fits there, or else a standing place nearby that is not behind a wall."""
-    if not terrain.overlap(capsule, seconds).found:
+    is_buried = terrain.is_in_solid(capsule, seconds)
+    if not is_buried and not terrain.overlap(capsule, seconds).found:
         return StandingPlace(True, capsule.foot)
-    if find_overlapping_obstacle(terrain.geometry, capsule) != 0:
+    if not is_buried and find_overlapping_obstacle(terrain.geometry, capsule) != 0:
         return find_nearest_free_place(terrain, capsule, seconds, needs_floor=True)
     for number in range(-1, _PLACEMENT_RINGS * _CANDIDATES_PER_RING):
         ring = number // _CANDIDATES_PER_RING + 1
         angle = f32(number) * (math.tau / _CANDIDATES_PER_RING)
         aside = rotate_to_up(heading(angle), capsule.up) * (f32(ring) * capsule.radius * 1.01)
         standing = terrain.find_standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
-        if standing.found and not terrain.ray(capsule.centre(), aside, seconds).found:
+        if standing.found and (is_buried or not terrain.ray(capsule.centre(), aside, seconds).found):
             return standing
     return StandingPlace()
 

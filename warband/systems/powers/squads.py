@@ -5,12 +5,12 @@ import math
 from warband.components.abilities import AbilityStarted
 from warband.components.body import Body, Transform
 from warband.components.effects import TIME_EPSILON
-from warband.components.intent import Intent
-from warband.components.life import Life, Spawned, Summoned
+from warband.components.life import Summoned
 from warband.components.movement import Place
 from warband.components.powers import SquadMember
+from warband.components.prefabs import SpawnEvents
 from warband.content.powers.table import SquadPrefabs
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, f64, heading, jit, system
+from warband.ecs import Commands, Entity, Lookup, Point, Time, Vec3, Writer, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.powers.casting import CasterAccess
 
@@ -20,21 +20,19 @@ def summon_squad(
     started: AbilityStarted,
     casters: CasterAccess,
     squads: SquadPrefabs,
-    summonings: Writer[Summoned],
+    events: SpawnEvents,
     commands: Commands,
 ) -> None:
     who = started.who
     rule = casters.table.powers[started.ability].squad
     if rule.count == 0 or who not in casters.tags:
         return
-    prefab = squads.prefabs[started.ability]
+    team = casters.bodies[who].team
     yaw = casters.intents[who].yaw
     for number in range(rule.count):
         position = _spawn_position(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
-        member = commands.spawn_prefab(squads.words[prefab.first : prefab.end])
-        membership = SquadMember(who, casters.time.seconds + f64(rule.seconds))
-        commands.add(member, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), membership)
-        summonings.send(Summoned(member, who))
+        member = squads.characters.spawn(started.ability, Transform(position, yaw), team, who, commands, events)
+        commands.add(member, SquadMember(who, casters.time.seconds + f64(rule.seconds)))
 
 
 @jit
@@ -48,18 +46,13 @@ def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
 
 
 @system
-def initialise_squad_member(
-    summoned: Summoned,
-    bodies: Lookup[Mut[Body]],
-    transforms: Lookup[Transform],
-    places: Writer[Place],
-    spawns: Writer[Spawned],
+def place_squad_member(
+    summoned: Summoned, members: Lookup[SquadMember], transforms: Lookup[Transform], places: Writer[Place]
 ) -> None:
+    """Find room for a new member, which may be wider than its summoner."""
     who = summoned.who
-    if who in bodies and summoned.summoner in bodies:
-        bodies[who].team = bodies[summoned.summoner].team
-        places.send(Place(who, transforms[who].position, transforms[who].yaw))  # it may be wider than its summoner
-        spawns.send(Spawned(who))
+    if who in members:
+        places.send(Place(who, transforms[who].position, transforms[who].yaw))
 
 
 @system

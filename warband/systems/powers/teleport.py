@@ -1,6 +1,7 @@
 """Teleporting: place one anchor, place another, and then move between them until they expire."""
 
 from warband.components.abilities import AbilityStarted
+from warband.components.life import Respawned
 from warband.components.movement import Place
 from warband.components.powers import Anchored, TeleportAnchors, Teleported
 from warband.ecs import Commands, Entity, Lookup, Writer, bundle, f64, jit, system
@@ -45,3 +46,9 @@ def _move_to_anchor(casters: CasterAccess, params: TeleportParams, who: Entity) 
     if is_free(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
         params.places.send(Place(who, there, casters.intents[who].yaw))
         params.teleport_events.send(Teleported(who, here, there))
+
+
+@system
+def remove_anchors_on_respawn(respawned: Respawned, anchors: Lookup[TeleportAnchors], commands: Commands) -> None:
+    if respawned.who in anchors:
+        commands.remove(respawned.who, TeleportAnchors)

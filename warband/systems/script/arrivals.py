@@ -3,9 +3,8 @@
 import math
 
 from warband.components.body import Transform
-from warband.components.intent import Intent
-from warband.components.life import Life, Spawned, Summoned
 from warband.components.neighbours import Neighbours
+from warband.components.prefabs import SpawnEvents
 from warband.components.script import (
     ArrivalPlaces,
     ArrivalProgress,
@@ -26,7 +25,6 @@ from warband.ecs import (
     Mut,
     Point,
     Time,
-    Writer,
     bundle,
     f32,
     f64,
@@ -38,6 +36,7 @@ from warband.ecs import (
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.neighbours.grid import Neighbour
+from warband.systems.movement.free_place import move_out_of_solids
 from warband.systems.script.draws import PLACE_STREAM, YAW_STREAM
 
 _TRIES = 32  # places on one tick, after which an arrival waits for the next
@@ -61,8 +60,7 @@ class ArrivalParams:
     terrain: Terrain
     newcomers: Mut[Newcomers]
     time: Time
-    summonings: Writer[Summoned]
-    spawns: Writer[Spawned]
+    events: SpawnEvents
     commands: Commands
 
 
@@ -88,7 +86,7 @@ def spawn_arrivals(arrivals: Mut[Arrivals], due: DueCues, params: ArrivalParams)
             place = _find_room(row, progress.came, params)
             if place == NO_INDEX:
                 break
-            _spawn(row, progress, params.places.points[place], params)
+            _spawn(row, progress, _outside_solids(params.places.points[place], group, params), params)
             progress.came += 1
             progress.due_tick = max(progress.due_tick, f64(tick)) + group.interval  # time that was lost stays lost
 
@@ -109,7 +107,8 @@ def _find_room(row: int, came: int, params: ArrivalParams) -> int:
     group = params.script.groups[row]
     first = params.places.first_points[row]
     if group.has_own_places:
-        return first + came if _is_free(params.places.points[first + came], group, params) else NO_INDEX
+        own = _outside_solids(params.places.points[first + came], group, params)
+        return first + came if _is_free(own, group, params) else NO_INDEX
     count = params.places.first_points[row + 1] - first
     start = int(f64(random(params.script.seed, group.first_number + came, params.time.tick, PLACE_STREAM)) * count)
     for step in range(min(_TRIES, count)):  # they are in random order
@@ -117,6 +116,11 @@ def _find_room(row: int, came: int, params: ArrivalParams) -> int:
         if _is_free(params.places.points[place], group, params):
             return place
     return NO_INDEX
+
+
+@jit
+def _outside_solids(place: Point, group: GroupRow, params: ArrivalParams) -> Point:
+    return move_out_of_solids(params.terrain, Capsule(place, group.radius, group.height), params.time.seconds)
 
 
 @jit
@@ -145,19 +149,14 @@ def _spawn(row: int, progress: ArrivalProgress, place: Point, params: ArrivalPar
     group = script.groups[row]
     number = group.first_number + progress.came
     yaw = (random(script.seed, number, 0, YAW_STREAM) - 0.5) * f32(math.tau) if math.isnan(group.yaw) else group.yaw
-    prefab = params.prefabs.prefabs[row]
-    who = commands.spawn_prefab(params.prefabs.words[prefab.first : prefab.end])
+    who = params.prefabs.characters.spawn(row, Transform(place, yaw), group.team, 0, commands, params.events)
     if progress.cue == NO_INDEX:
         state = ScriptState(row, number=number)
     else:
         state = ScriptState(row, ScriptProgress.STARTING, progress.cue, script.cues[progress.cue].goals.first, number)
-    commands.add(who, Transform(place, yaw), Intent(yaw=yaw), state)
-    if group.has_life:
-        commands.add(who, Life(place, yaw))
-        params.spawns.send(Spawned(who))
+    commands.add(who, state)
     if len(script.measures) > 0:
         commands.add(who, Measured(place))
     if len(script.exits) > 0:
         commands.add(who, ExitChoice())
-    params.summonings.send(Summoned(who, 0))
     params.newcomers.bodies.append(Neighbour(who, place, group.radius, group.height))

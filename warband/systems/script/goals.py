@@ -4,6 +4,7 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Chase, Goal, GoalStatus
+from warband.components.life import Respawned
 from warband.components.script import ExitReached, Finished, GroupGoalDue, LastLevelChange, ScriptProgress, ScriptState
 from warband.content.movement import MovementTable
 from warband.content.script.schema import AfterLastGoal
@@ -30,6 +31,18 @@ class AdvanceParams:
 
 
 @system
+def restart_goals_on_respawn(respawned: Respawned, states: Lookup[Mut[ScriptState]], script: ScriptTable) -> None:
+    if respawned.who in states and states[respawned.who].progress != ScriptProgress.IDLE:
+        _restart_goals(states[respawned.who], script)
+
+
+@jit
+def _restart_goals(state: Mut[ScriptState], script: ScriptTable) -> None:
+    state.goal_row = script.cues[state.cue].goals.first
+    state.progress = ScriptProgress.STARTING
+
+
+@system
 def advance_goals(
     me: Entity,
     state: Mut[ScriptState],
@@ -43,9 +56,8 @@ def advance_goals(
     if state.progress == ScriptProgress.IDLE:
         return
     script = params.script
-    if not body.alive:  # whoever respawns starts again
-        state.goal_row = script.cues[state.cue].goals.first
-        state.progress = ScriptProgress.STARTING
+    if not body.alive:
+        _restart_goals(state, script)
         return
     if state.progress == ScriptProgress.GOING:
         goal_row = script.goals[state.goal_row]

@@ -16,7 +16,7 @@ AVOIDANCE_FEATURE = Feature(
     events={"arrived": Arrived, "unreachable": Unreachable},
     prepare=[give_orders.prepare],
     sharing=Sharing(
-        server_only=systems_of("avoidance")["input"],
+        server_only=[system for stage in systems_of("avoidance").values() for system in stage],
         hidden=[Goal, DeferredGoal, Chase, FormationSlot, FormationCentre],
         private=[Arrived, Unreachable],
     ),

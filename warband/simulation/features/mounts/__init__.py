@@ -41,15 +41,17 @@ from warband.content.mounts.schema import (
     RiderSettings,
     mount_kinds,
 )
-from warband.content.mounts.table import compile_mounts
+from warband.content.mounts.table import MountPrefabs, compile_mounts
 from warband.ecs import code_of
 from warband.errors import UsageError
+from warband.simulation.character_prefabs import character_components, pack_characters
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.features.mounts.invariants import validate_mounts
 from warband.simulation.renumbering import Renumbering, stored_records
 from warband.simulation.sharing import Sharing
-from warband.systems.mounts.lifecycle import open_sessions, run_lifecycle
+from warband.systems.mounts.interruptions import detect_interruptions, remove_mounted_effect
+from warband.systems.mounts.lifecycle import end_interrupted_rides, open_sessions, run_lifecycle
 from warband.systems.mounts.transitions import compile_lifecycle
 from warband.systems.order import systems_of
 
@@ -111,6 +113,11 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
         )
 
 
+def _build_prefabs(context: Context) -> None:
+    mounts = (character_components(context, kind, None) for kind in mount_kinds(context.content))
+    context.set_table(MountPrefabs(pack_characters(context, mounts)))
+
+
 def _despawning(context: Context, ids: NDArray[np.int64]) -> None:
     """Despawns each rider's companion too, and the mount under it unless that is an unowned companion."""
     world = context.world
@@ -134,6 +141,8 @@ MOUNTS_FEATURE = Feature(
     sections=[MOUNTS, MOUNT, RIDER, SKINS, CURRENTS],
     files=[builtin_file("mounts/mounts.toml")],
     tables=lambda context: [compile_mounts(context.content, context.level, context.seed), compile_lifecycle()],
+    started=_build_prefabs,
+    reloaded=_build_prefabs,
     components=_components,
     spawned=_spawned,
     despawning=_despawning,
@@ -147,7 +156,7 @@ MOUNTS_FEATURE = Feature(
         "balked": Balked,
     },
     sharing=Sharing(
-        server_only=[open_sessions, run_lifecycle],
+        server_only=[open_sessions, run_lifecycle, detect_interruptions, end_interrupted_rides, remove_mounted_effect],
         belongings={RideSession: "mount", OwnedMounts: "active_companion"},
         private=[MountOutcome],
         requests={MountRequest: _validate_request},

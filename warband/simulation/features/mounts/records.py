@@ -35,7 +35,7 @@ VERSION = 1
 MAX_BYTES = 2**20
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
-_FRACTION_FIELDS = ("health", "stamina", "bond", "injury")
+_FRACTION_FIELDS = ("health", "stamina", "bond", "injury", "fear")
 
 
 class _SavedModel(BaseModel):
@@ -49,6 +49,7 @@ class SavedCompanion(_SavedModel):
     stamina: Fraction
     bond: Fraction
     injury: Fraction
+    fear: Fraction = 0.0
 
 
 class RiderRecord(_SavedModel):
@@ -130,6 +131,7 @@ def load_record(context: Context, who: int, path: str | os.PathLike[str]) -> Non
     for row, saved in zip(owned["records"][0], record.companions, strict=False):
         for name, value in (saved.model_dump() | {"kind": kinds.row(saved.kind)}).items():
             row[name] = value
+        row["updated_at"] = world.tick / context.tick_rate
     companions = read_owned_mounts(context, ids)["active_companion"]
     world.despawn(companions[world.is_alive(companions)])
     write_owned_mounts(context, ids, owned)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.components.movement import (
     Crushed,
     EnteredVolume,
@@ -17,16 +18,19 @@ from warband.components.movement import (
     Traced,
 )
 from warband.components.terrain import Terrain
-from warband.content import KINDS
+from warband.content import KINDS, Kind
 from warband.content.movement import MOVEMENT, compile_movement, movement_settings_of
-from warband.ecs import Point
+from warband.ecs import Point, Time, World
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
+from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
 from warband.spatial.floor.bake import bake_floor_grid
 from warband.spatial.floor.free_region import FreeRegion
+from warband.spatial.solids import build_solid_table
+from warband.systems.movement.free_place import move_all_out_of_solids
 from warband.systems.order import systems_of
 
 MAX_BAKED_RADIUS = 1.2  # metres. A wider body always sweeps, so that it cannot bloat the cells of all the others
@@ -39,7 +43,15 @@ def build_terrain(level: Level, max_radius: float) -> Terrain:
     excluded += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
     floors = bake_floor_grid(level.geometry, level.bounds, max_radius, np.array(excluded, float).reshape(-1, 2, 3))
     anchor = Point(*level.recovery_anchor)
-    return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor)
+    solids = build_solid_table(level.geometry, level._orientation, level.bounds)
+    return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor, solids)
+
+
+def places_outside_solids(world: World, kind: Kind, places: Floats) -> Floats:
+    """A copy of the places for a batch of this kind, with those that are in solid rock moved out of it."""
+    feet = np.array(places, order="C")
+    move_all_out_of_solids(current_terrain(world), world.resource(Time).seconds, kind.radius, kind.height, feet)
+    return feet
 
 
 def _resources(context: Context) -> list[object]:
@@ -88,6 +100,7 @@ MOVEMENT_FEATURE = Feature(
         "left_volume": LeftVolume,
         "trace": Traced,
     },
+    prepare=[move_all_out_of_solids.prepare],
     validate=_validate,
     sharing=Sharing(
         shown={Movement: ["mode", "custom"]},

@@ -1,6 +1,7 @@
 """The navigation feature: a character that has a goal plans a path to it on a navmesh."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.components.body import Body
 from warband.components.navigation import BlockedPlaces, Route
@@ -21,9 +22,14 @@ from warband.systems.order import systems_of
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    if spawn.brain is not None or (is_mount(spawn.kind) and baked_kinds(context)):
+    if spawn.brain is not None:
         ensure_navmeshes(context, [spawn.kind_row])
     return [] if spawn.brain is None else [Route()]
+
+
+def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
+    if is_mount(spawn.kind) and baked_kinds(context):
+        ensure_navmeshes(context, [spawn.kind_row])
 
 
 def _rebake(context: Context) -> None:
@@ -55,6 +61,7 @@ NAVIGATION_FEATURE = Feature(
     reloaded=_rebake,
     loaded=_loaded,
     components=_components,
+    spawned=_spawned,
     prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
     sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route, BlockedPlaces, OffMeshRoute]),
 )

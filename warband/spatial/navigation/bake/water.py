@@ -5,13 +5,14 @@ For an agent that cannot swim neither is, and for one that has a draught nothing
 
 import math
 
-from warband.kernel import Mut, Point, Vec3, Vec3d, f32, jit
+from warband.kernel import Mut, Point, Vec3, Vec3d, f32, f64, jit
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import Capsule
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
 from warband.spatial.navigation.bake.steps import STEP_TOLERANCE
 from warband.spatial.navigation.bake.tiles import SampleGrid
 from warband.spatial.navigation.navmesh import FAR, AgentSize
+from warband.spatial.volumes import SEAM
 
 SWIM_DEPTH = 0.5  # times the agent's height: in deeper water it swims
 CLIMB_REACH = 1.1  # times its radius: how far ahead a swimmer looks for the top of a bank
@@ -26,20 +27,28 @@ def add_water(heightfield: Mut[Heightfield], grid: SampleGrid, agent: AgentSize,
     far = (PADDED_CELLS - 1) * grid.cell
     for item in grid.water.within(Point(first.x, first.y, -FAR), Point(first.x + far, first.y + far, FAR)):
         low, high = grid.water.rows[item].low, grid.water.rows[item].high
-        west, east = math.ceil((low.x - first.x) / grid.cell), math.floor((high.x - first.x) / grid.cell)
-        south, north = math.ceil((low.y - first.y) / grid.cell), math.floor((high.y - first.y) / grid.cell)
-        for y in range(max(south, 0), min(north + 1, PADDED_CELLS)):
-            for x in range(max(west, 0), min(east + 1, PADDED_CELLS)):
-                above = Point(first.x + x * grid.cell, first.y + y * grid.cell, high.z + STEP_TOLERANCE)
-                is_covered = grid.water.water_surface(above) > high.z  # by more water
-                bottom, surface = f32(low.z - first.z), f32(high.z - first.z)
+        west, east = _columns_between(low.x - first.x, high.x - first.x, grid.cell)
+        south, north = _columns_between(low.y - first.y, high.y - first.y, grid.cell)
+        for y in range(south, north):
+            for x in range(west, east):
+                top = Point(first.x + x * grid.cell, first.y + y * grid.cell, high.z)
+                level = max(grid.water.water_surface(top), high.z)
+                is_covered = level > high.z  # by more water, whose volume adds the surface
+                bottom, surface = f32(low.z - first.z), f32(level - first.z)
                 bank = _flood_column(heightfield, agent, y * PADDED_CELLS + x, bottom, surface, is_covered)
                 if bank != NO_SPAN:
-                    _flood_bank(heightfield.spans[bank], grid.geometry, agent, above.with_z(high.z), surface)
+                    _flood_bank(heightfield.spans[bank], grid.geometry, agent, top, surface)
     if agent.draught > 0:
         for span in heightfield.spans:
             span.is_walkable &= span.is_water
             span.contact_z = f32(FAR)
+
+
+@jit
+def _columns_between(low: f64, high: f64, cell: f64) -> tuple[int, int]:
+    """The first of a tile's columns in a range of offsets, and the one after the last."""
+    slack = 0.5 * SEAM
+    return max(math.ceil((low - slack) / cell), 0), min(math.floor((high + slack) / cell) + 1, PADDED_CELLS)
 
 
 @jit
@@ -48,7 +57,7 @@ def _flood_column(
 ) -> int:
     """Returns the span that stands in the water there in place of a surface to swim on, or NO_SPAN."""
     depth = agent.draught if agent.draught > 0 else SWIM_DEPTH * agent.height
-    wading = surface if is_covered else surface - depth  # the lowest foot that does not swim
+    wading = surface - depth  # the lowest foot that does not swim
     below = NO_SPAN
     at = heightfield.lowest[column]
     while at != NO_SPAN and heightfield.spans[at].top < wading:
