@@ -4,7 +4,7 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
 
-__all__ = ["Damaged", "Hit", "Kill", "Respawn", "Respawned"]
+__all__ = ["Damaged", "Hit", "Kill", "Respawn", "Respawned", "Summoned"]
 
 MAX_ARMOUR_SLOTS = 12
 
@@ -21,6 +21,7 @@ class Spawned:
     """Send this for a new character whose kind or equipment has `effects`, to start them."""
 
     who: Entity
+    health: f32 = 1.0  # the fraction of its maximum that it has once they have started
 
 
 @event

@@ -3,7 +3,7 @@
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.components.life import Life, Spawned, Summoned
-from warband.ecs import EMPTY, Commands, Entity, Span, Writer, bundle, copy, i32, jit, local, struct
+from warband.ecs import EMPTY, Commands, Entity, Span, Writer, bundle, copy, f32, i32, jit, local, struct
 
 
 @bundle
@@ -29,7 +29,14 @@ class CharacterPrefabs:
 
     @jit
     def spawn(
-        self, row: int, place: Transform, team: i32, summoner: Entity, commands: Commands, events: SpawnEvents
+        self,
+        row: int,
+        place: Transform,
+        team: i32,
+        summoner: Entity,
+        commands: Commands,
+        events: SpawnEvents,
+        health: f32 = 1.0,
     ) -> Entity:
         """Make a character as `Simulation.spawn` does. It exists once the calling system has run."""
         prefab = self.rows[row]
@@ -39,6 +46,6 @@ class CharacterPrefabs:
         commands.add(who, place, body, Intent(yaw=place.yaw))
         if prefab.has_life:
             commands.add(who, Life(place.position, place.yaw))
-            events.spawns.send(Spawned(who))
+            events.spawns.send(Spawned(who, health))
         events.summonings.send(Summoned(who, summoner))
         return who

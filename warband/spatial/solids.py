@@ -1,7 +1,7 @@
 """The inside of a level: which points are in a closed solid, or under the ground.
 
-A closed shell that faces inwards is a room or a cave. An open mesh has no inside, unless it covers most of the level:
-then it is ground, and what lies under it, with nothing further down, is solid.
+A closed shell that faces inwards is a room or a cave. An open mesh has no inside, unless it faces up and covers most
+of the level: then it is ground, and what lies under it, with nothing further down, is solid.
 """
 
 import math
@@ -75,8 +75,8 @@ class SolidTable:
 def build_solid_table(geometry: Geometry, orientation: Orientation, bounds: Floats) -> SolidTable:
     triangles = np.asarray(geometry.triangles)
     first, second = triangles["b"] - triangles["a"], triangles["c"] - triangles["a"]
-    covered = 0.5 * (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) * orientation.facing
-    is_open_top = (covered > 0) & (orientation.enclosing == 0) & ~orientation.in_outer_shell
+    covered = 0.5 * (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0])
+    is_open_top = (covered > 0) & (orientation.facing > 0) & (orientation.enclosing == 0) & ~orientation.in_outer_shell
     footprint = np.prod(bounds[1, :2] - bounds[0, :2])
     is_wide = covered[is_open_top].sum() >= _MIN_GROUND_COVER * footprint
     faces = np.zeros(len(triangles), dtype_of(SolidFace))

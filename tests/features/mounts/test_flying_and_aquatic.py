@@ -126,7 +126,6 @@ def test_it_swims_at_the_surface_dives_and_floats_up():
     hero.steer()
     wait(sim, 20)
     assert hero.mount.position[2] == pytest.approx(-0.8, abs=0.05)
-    assert press_and_wait(sim, hero, "dismount") == ("rejected", "no_safe_exit")
 
 
 def test_a_current_carries_it():

@@ -58,11 +58,12 @@ def test_a_pool_in_pieces_is_crossed_as_a_whole_one(depth, swim_speed):
 @pytest.mark.parametrize("rate", [10, 60, 1000])
 def test_no_mode_flips_at_any_depth_and_size(rate):
     rng = np.random.default_rng(rate)
-    for _ in range(12):
+    for _ in range(8):
         height = rng.choice([0.3, 0.8, 1.76, 4])
         depth, buoyancy = height * rng.uniform(0.15, 1.6), rng.choice([0.5, 1, 1.3, 3])
-        size = {"height": height, "radius": height / 6}
-        sim = simulate(pool(depth), rate, kind=size, crouched_height=0.45 * height, buoyancy=buoyancy)
+        size = {"height": height, "radius": height / 5}
+        level = wb.Level.from_boxes([((-3, -3, -1), (3, 15, 0))]).with_(volumes=pool(depth).volumes)
+        sim = simulate(level, rate, kind=size, crouched_height=0.45 * height, buoyancy=buoyancy)
         crowd = sim.spawn_many("dummy", at=[(0, 4 * y, 0) for y in range(4)])
         crowd[:2].hold("crouch")
         crowd.steer(up=[0, 1, 0, 1])

@@ -1,7 +1,7 @@
 """Equipping and unequipping ability sets: one at a time, or all of a kind's at spawn and respawn."""
 
 from warband.components.abilities import MAX_WORN, Equip, Equipped, Unequipped
-from warband.components.attributes import ALL_ATTRIBUTE_BITS
+from warband.components.attributes import ALL_ATTRIBUTE_BITS, Attribute
 from warband.components.effects import ApplyEffect
 from warband.components.life import Life, Respawn, Respawned, Spawned
 from warband.components.movement import Gravity, Mode, Place
@@ -51,6 +51,10 @@ def change_equipment(request: Equip, access: EquipmentAccess) -> None:
 def apply_starting_equipment(spawned: Spawned, runtime: Runtime) -> None:
     if spawned.who in runtime.effect_lists:
         _apply_equipment(runtime, spawned.who, 0)
+        if spawned.health < 1 and runtime.bodies[spawned.who].alive:
+            attributes = runtime.attributes[spawned.who]
+            attributes.base[Attribute.HEALTH] = attributes.current[Attribute.MAX_HEALTH] * spawned.health
+            _recompute_all(runtime, spawned.who)
 
 
 @bundle

@@ -29,7 +29,9 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
     skin = u16(riding.rider.riders[who].skin)
     team = riding.body.bodies[who].team
     place = Transform(foot, yaw)
-    mount = riding.prefabs.characters.spawn(rule.mount_index, place, team, who, riding.commands, riding.spawn_events)
+    health = _recorded_health(riding, who, rule)
+    prefabs = riding.prefabs.characters
+    mount = prefabs.spawn(rule.mount_index, place, team, who, riding.commands, riding.spawn_events, health)
     riding.placed.add(mount, Capsule(foot, rule.radius, rule.height), team, rule.blocking)
     riding.commands.add(
         mount,
@@ -61,8 +63,7 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
         owned.count += 1
     record = owned.records[row]
     attributes = local(copy(kind.attributes))
-    fraction = record.health if record.health > 0 else rule.following.revived_health
-    health = kind.attributes.current[Attribute.MAX_HEALTH] * fraction
+    health = kind.attributes.current[Attribute.MAX_HEALTH] * _recorded_health(riding, who, rule)
     attributes.base[Attribute.HEALTH] = health
     attributes.current[Attribute.HEALTH] = health
     owned.active_companion = mount
@@ -71,16 +72,27 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
         riding.commands.add(mount, recorded_temper(riding, who, rule))
 
 
+@jit
+def _record_of(riding: RidingAccess, who: Entity, rule: MountRule) -> CompanionRecord:
+    """The record of a rider's companion of this kind, or else a new animal's."""
+    if who in riding.rider.owned_mounts:
+        owned = riding.rider.owned_mounts[who]
+        if owned.row_of(rule.kind) < owned.count:
+            return copy(owned.records[owned.row_of(rule.kind)])
+    return CompanionRecord()
+
+
+@jit
+def _recorded_health(riding: RidingAccess, who: Entity, rule: MountRule) -> f32:
+    """The fraction of its health that a summoned mount comes with."""
+    health = _record_of(riding, who, rule).health
+    return health if health > 0 else rule.following.revived_health
+
+
 @jit(inline=False)
 def recorded_temper(riding: RidingAccess, who: Entity, rule: MountRule) -> Temper:
     """The temper of a rider's companion, by its record. Out of the world it calms down and heals as it does in it."""
-    if who not in riding.rider.owned_mounts:
-        return Temper()
-    owned = riding.rider.owned_mounts[who]
-    row = owned.row_of(rule.kind)
-    if row == owned.count:
-        return Temper()
-    record = owned.records[row]
+    record = _record_of(riding, who, rule)
     away = max(riding.level.time.seconds - record.updated_at, 0.0)
     fear = max(record.fear - away / rule.temperament.calming_time, 0.0)
     injury = max(record.injury - away / rule.temperament.healing_time, 0.0)

@@ -86,7 +86,8 @@ def _stop_at_surface(mover: Mut[Mover], heights: f32, dt: f32) -> None:
     """Keep a small body, or one with long ticks, from rising out of the water only to fall back."""
     lift = max(mover.tuning.buoyancy, 1.0)
     limit = max(heights - SWIM_START_IMMERSION / lift, 0.0) * mover.tuning.height / dt
-    if mover.is_upright() and limit < mover.velocity.z < _LEAP_SPEED + (lift - 1) * _SINK_SPEED:
+    is_climbing_out = heights * lift < SWIM_END_IMMERSION
+    if mover.is_upright() and not is_climbing_out and limit < mover.velocity.z < _LEAP_SPEED + (lift - 1) * _SINK_SPEED:
         mover.velocity = mover.velocity.with_z(limit)
 
 
