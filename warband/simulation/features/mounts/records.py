@@ -17,7 +17,7 @@ from warband import arguments
 from warband.components.mounts.mount import NO_SKIN
 from warband.components.mounts.rider import MAX_COMPANIONS, MAX_MOUNT_KINDS, NO_KIND, OwnedMounts, Rider, SessionState
 from warband.content import KINDS
-from warband.content.mounts.schema import SKINS, mount_kinds
+from warband.content.mounts.schema import SKINS, TemperamentSettings, mount_kinds
 from warband.content.mounts.table import entitlement_words
 from warband.ecs import dtype_of
 from warband.errors import RecordError, UsageError
@@ -150,13 +150,17 @@ def _build_record(context: Context, who: int) -> RiderRecord:
         summons=None if rider.summons == NO_KIND else kinds[rider.summons],
         skin=None if rider.skin == NO_SKIN else context.content[SKINS].names[rider.skin],
         sprint="toggle" if rider.sprint_toggles else "hold",
-        companions=[
-            SavedCompanion(
-                identity=int(row["identity"]), kind=kinds[row["kind"]], **{n: float(row[n]) for n in _FRACTION_FIELDS}
-            )
-            for row in owned["records"][: owned["count"]]
-        ],
+        companions=[_build_companion(context, row) for row in owned["records"][: owned["count"]]],
     )
+
+
+def _build_companion(context: Context, row: np.void) -> SavedCompanion:
+    """Its fear is saved up to its courage: a panic lasts seconds, and must not bar a player who comes back."""
+    kind = context.content[KINDS].names[row["kind"]]
+    temperament = mount_kinds(context.content)[kind].temperament or TemperamentSettings()
+    numbers = {name: float(row[name]) for name in _FRACTION_FIELDS}
+    numbers["fear"] = min(numbers["fear"], float(np.float32(temperament.courage)))
+    return SavedCompanion(identity=int(row["identity"]), kind=kind, **numbers)
 
 
 def _find_mismatches(context: Context, record: RiderRecord) -> Iterator[str]:
