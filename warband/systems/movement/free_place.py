@@ -85,8 +85,11 @@ def move_out_of_solids(terrain: Terrain, capsule: Capsule, seconds: f64) -> Poin
 
 @native
 def move_all_out_of_solids(terrain: Terrain, seconds: f64, radius: f32, height: f32, feet: Mut[Span[Point]]) -> None:
+    """Move the new bodies that are wholly in rock. One at a surface waits for its first move, when its up is known."""
     for row in range(len(feet)):
-        feet[row] = move_out_of_solids(terrain, Capsule(feet[row], radius, height), seconds)
+        capsule = Capsule(feet[row], radius, height)
+        if terrain.is_in_solid(capsule, seconds) and not terrain.geometry.overlap(capsule).found:
+            feet[row] = move_out_of_solids(terrain, capsule, seconds)
 
 
 @jit(inline=False)

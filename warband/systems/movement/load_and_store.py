@@ -7,7 +7,7 @@ from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.acceleration import read_stick
-from warband.systems.movement.free_place import find_nearest_free_place
+from warband.systems.movement.free_place import find_nearest_free_place, move_out_of_solids
 from warband.systems.movement.mover_state import (
     EPSILON,
     ZERO,
@@ -76,6 +76,8 @@ def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement)
     enter(mover, scene, mode, custom)
     if mover.position != movement.last_position:
         mover.floor = Floor()
+    if mode != Mode.NONE and not movement.has_run:
+        mover.position = move_out_of_solids(scene.terrain, mover.capsule(), scene.time.seconds)
     if mode != Mode.NONE and (mover.position != movement.last_position or not movement.has_run):
         _leave_obstacles(mover, scene, movement.has_run)
     if not movement.has_run:
