@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from warband.simulation.simulation import Simulation
     from warband.spatial import Level
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "FEATURES",

@@ -8,6 +8,7 @@ import pytest
 import warband as wb
 from tests.features.navigation.test_random_levels import CONTENT, TAKES_LINKS, RandomLevel
 from tests.features.obstacles.shapes import box, level_of, ramp
+from warband.spatial import Platform, Volume
 
 FLOOR = ((-40, -40, -1), (40, 40, 0))
 # A wall along x = 0 to 1, with a gateway in the middle and a door far to the north.
@@ -276,3 +277,80 @@ def test_a_query_sees_a_change_at_once_and_alters_nothing():
     assert sim.checksum() == twin.checksum()
     with pytest.raises(wb.WarbandError, match="soldier"):
         sim.path((0, 0, 0), (1, 1, 0), kind="soldeir")
+
+
+def test_a_chaser_goes_on_when_the_gate_opens():
+    sim = simulate(FLOOR, *WALLS, DOOR)
+    gate = sim.add_obstacle(*GATE)
+    hero, target = sim.spawn("soldier", at=(-8, 0, 0)), sim.spawn("soldier", at=(9, 5, 0))
+    hero.chase(target)
+    sim.step(300)
+    assert hero.position[0] < 0
+    gate.solid = False
+    sim.step(300)
+    assert math.dist(hero.position, target.position) < 2
+
+
+@pytest.mark.parametrize("ticks_before", [0, 30])
+def test_a_formation_that_is_shut_out_does_not_arrive(ticks_before):
+    sim = simulate(FLOOR, *WALLS, DOOR)
+    crowd = sim.spawn_many("soldier", at=[(-10 - row // 4, row % 4, 0) for row in range(12)])
+    crowd.go_to((13, 0, 0), formation="block")
+    for _ in range(ticks_before):
+        sim.step()
+    sim.add_obstacle(*GATE)
+    sim.step(300)
+    assert set(crowd.goal_status) == {"unreachable"}
+
+
+def flooded_tunnel():
+    basin = [((-20, -6, -6), (20, 6, -5)), ((-20, -7, -6), (20, -6, 3)), ((-20, 6, -6), (20, 7, 3))]
+    dam = [((0, -6, -2.5), (2, 6, 3)), ((0, -6, -5), (2, -1, -2.5)), ((0, 1, -5), (2, 6, -2.5))]
+    level = wb.Level.from_boxes(basin + dam).with_(volumes=[Volume("water", (-20, -6, -5), (20, 6, 0))])
+    return wb.Simulation(level, features=["navigation"])
+
+
+def test_swimmers_give_up_when_their_tunnel_is_shut():
+    sim = flooded_tunnel()
+    crowd = sim.spawn_many("soldier", at=[(-10 - row // 8, row % 8 - 3.5, -1) for row in range(16)])
+    sim.step(30)
+    crowd.go_to((10, 0, -1))
+    sim.step(150)
+    sim.add_obstacle((0.5, -1, -5), (1, 1, -2.5))
+    sim.step(900)
+    assert set(crowd.goal_status) == {"unreachable"}
+
+
+def test_a_swimmer_comes_up_to_its_goal_after_a_tunnel():
+    sim = flooded_tunnel()
+    hero = sim.spawn("soldier", at=(-10, 0, -1))
+    sim.step(30)
+    hero.go_to((10, 0, -1.5))
+    walk(sim, hero)
+    assert hero.goal_status == "arrived"
+    assert math.dist(hero.position, (10, 0, -1.5)) < 1
+
+
+def test_a_lift_is_boarded_from_another_side_when_one_is_barred():
+    lift = Platform((-1, -1.5, -0.2), (2, 1.5, 0.02), path=[(0, 0, 5)], speed=2, pause=2)
+    level = wb.Level.from_boxes([FLOOR, ((2, -5, 0), (12, 5, 5))]).with_(platforms=[lift])
+    sim = wb.Simulation(level, features=["navigation"])
+    hero = sim.spawn("soldier", at=(-8, 0, 0))
+    hero.go_to((9, 0, 5))
+    sim.step(10)
+    sim.add_obstacle((-1.6, -1.5, 0), (-1.2, 1.5, 3))
+    walk(sim, hero, seconds=25)
+    assert math.dist(hero.position, (9, 0, 5)) < 1
+
+
+def test_nobody_falls_off_a_bridge_that_sways():
+    sim = simulate(((-20, -10, -1), (-3, 10, 0)), ((3, -10, -1), (20, 10, 0)))
+    bridge = sim.add_obstacle((-3.5, -1.5, -0.2), (3.5, 1.5, 0))
+    crowd = sim.spawn_many("soldier", at=[(-12 - row // 8, row % 8 - 3.5, 0) for row in range(24)])
+    crowd.go_to((13, 0, 0))
+    for tick in range(600):
+        bridge.move_to((0, 0.02 * math.sin(tick / 60), -0.1))
+        sim.step()
+        assert len(sim.events("crushed")) == 0
+    assert (crowd.position[:, 0] > 3).all()
+    assert (crowd.position[:, 2] > -0.1).all()

@@ -118,6 +118,8 @@ def move_by_floor_grid(
     margin = vertical_margin(capsule)
     if terrain.is_near_obstacle(capsule.foot, capsule.radius + move.length(), margin, capsule.height + margin):
         end, wall = resolve_walk_among_obstacles(floor_grid, terrain.geometry, capsule, move)
+        if end.is_resolved and end.triangle < 0 and not end.on_face and end.normal.z < _MIN_LEAN_COSINE:
+            return False, move, wall  # the ledge guard must see this step
     else:
         end = resolve_walk(floor_grid, triangles, capsule, move)
         wall = end.wall
