@@ -129,7 +129,9 @@ def test_inputs_without_a_hello_are_refused(arena):
 
 
 def request(**fields):
-    return bytes([MessageKind.REQUEST, 0]) + layout_of(MountRequest).pack(MountRequest(**{"id": 1, **fields}))
+    return (
+        bytes([MessageKind.REQUEST, 0]) + layout_of(MountRequest).pack(MountRequest(**{"id": 1, **fields})) + bytes(4)
+    )
 
 
 def test_a_client_cannot_steer_or_seat_another(arena):
@@ -138,7 +140,7 @@ def test_a_client_cannot_steer_or_seat_another(arena):
     arena.until(lambda: not victim.velocity.any())
     before = victim.position
     cheat.world.add(victim.id, Intent(forward=1))
-    cheat.sim.character(victim.id).press("dash")
+    cheat.world.get(victim.id, Intent).pressed = 2
     cheat.character.press("jump")
     jumps = arena.sim.event_counts()["jump"]
     arena.until(lambda: (cheat.step(), arena.sim.event_counts()["jump"] > jumps)[1])

@@ -6,6 +6,7 @@ import pytest
 import warband as wb
 from tests.net.rig import BAD, CLEAN, Match
 from warband.components.melee import Fighter
+from warband.components.skills import GainExperience
 from warband.content import action_names
 
 WALL = ((1.0, -5, 0), (1.1, 5, 3))
@@ -104,7 +105,7 @@ def test_a_hero_learns_when_the_server_confirms_and_uses_every_power():
     hero = client.character
     real = match.real(client)
     level = real.level
-    hero.grant_xp(10**6)
+    client.world.send(GainExperience(hero.id, 10**6))
     match.run(30)
     assert hero.level == real.level == level
     real.grant_xp(10**6)

@@ -233,9 +233,8 @@ def test_riding_is_predicted_and_only_the_server_seats_and_unseats():
     assert {each.request for each in match.heard[client]["mount_outcome"]} == {-1, 1, 2}
     match.assert_converged()
 
-    hero.mount_request("travel")
-    with pytest.raises(UsageError, match="A client cannot make that mount request"):
-        client.step()
+    with pytest.raises(UsageError, match="A client cannot give `mount_request` the `ask` 'travel'"):
+        hero.mount_request("travel")
 
 
 def test_a_client_that_runs_ahead_stands_still_and_gains_nothing():

@@ -3,7 +3,7 @@
 from warband.ecs import EMPTY, Buffer, Entity, Point, Span, copy, f32, i32, jit, local, resource, struct
 from warband.spatial import Neighbour
 
-__all__ = ["Authority"]
+__all__ = ["Authority", "LagCompensation"]
 
 MAX_REWIND_DISTANCE = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
 
@@ -38,8 +38,8 @@ class LagCompensation:
 
     The server fills it for each tick. It is an input like any other, so a recording of a served game holds it.
 
-    To judge a hit by it: take `seen_by(attacker)`, search `rewind_margin(seen)` further than usual, and take
-    `as_seen(seen, neighbour)` for each neighbour. For any other attacker that changes nothing.
+    To judge a hit by it, search `margin(attacker)` further than usual, and take each body to be at `position_of`. For
+    any other attacker that changes nothing. The built-in systems look up `seen_by(attacker)` once, and use `as_seen`.
     """
 
     ranges: Buffer[SeenRange] = EMPTY
@@ -51,6 +51,17 @@ class LagCompensation:
             if viewer.entity == who:
                 return self.positions[viewer.first : viewer.end]
         return self.positions[0:0]
+
+    @jit
+    def margin(self, viewer: Entity) -> f32:
+        """The metres to add to a neighbour search, so that it finds every body that the viewer saw within it."""
+        return rewind_margin(self.seen_by(viewer))
+
+    @jit
+    def position_of(self, entity: Entity, now: Point, viewer: Entity) -> Point:
+        """Where the viewer saw an entity that is at `now`."""
+        seen = self.seen_by(viewer)
+        return _seen_position(seen, entity, now) if len(seen) > 0 else now
 
 
 @jit

@@ -1,7 +1,7 @@
 """Network play. A `Server` is the authority over a simulation, and each `Client` predicts one character.
 
-From the bottom up: `transport` carries messages, `protocol` encodes them, and `replication` keeps each client's world
-in step with the server's.
+From the bottom up: `transport` carries messages, `protocol` encodes them, `replication` keeps each client's world
+in step with the server's, and `access` decides what a client may do.
 """
 
 from warband.net.client import Client, connect

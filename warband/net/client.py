@@ -18,11 +18,15 @@ from warband.ecs import System, World
 from warband.ecs.storage.entities import as_ids
 from warband.errors import EntityError, KernelError, NetworkError, UsageError
 from warband.net import transport
+from warband.net.access.call_sender import CallSender
+from warband.net.access.handles import ClientSimulation
 from warband.net.protocol import handshake
+from warband.net.protocol.calls import Refusal, decode_refusals
 from warband.net.protocol.fragments import Reassembler
-from warband.net.protocol.inputs import INPUTS_PER_DATAGRAM, TARGET_SPARE, Input, encode_inputs
+from warband.net.protocol.inputs import TARGET_SPARE, encode_datagrams
+from warband.net.protocol.layouts import check_layouts, register_character_components
 from warband.net.protocol.schema import Schema
-from warband.net.protocol.wire import MalformedError, MessageKind, as_byte_rows
+from warband.net.protocol.wire import MalformedError, MessageKind, as_byte_rows, pack_uint
 from warband.net.replication.events import EventReceiver, decode_events
 from warband.net.replication.interpolation import InterpolationBuffer
 from warband.net.replication.obstacles import ObstacleReceiver
@@ -44,6 +48,7 @@ from warband.simulation.simulation import Simulation
 _INTERPOLATION_DELAY_VIEWS = 2  # the others are shown this many views late, so that one may be lost
 _MAX_VIEW_GAP = 0.2  # seconds. On a path that carries fewer views, they are shown later, up to a point
 _INTERPOLATION_TICK_STEPS = 32  # in a tick, for the interpolation time in an input. Its low bits would not compress
+_DATAGRAMS_PER_TICK = 4  # of inputs that are sent again, on average
 _MAX_CATCH_UP = 0.25  # seconds of ticks in one frame
 _TIME_DILATION = 0.02  # the share by which `advance` runs fast or slow, to keep a few inputs spare on the server
 _SMOOTHING_SECONDS = 0.1  # in which most of a correction is smoothed away
@@ -94,30 +99,34 @@ class Client:
         self._accumulator = 0.0  # the fraction of a tick that has accumulated
         self._visual_offset = np.zeros(3)  # of the drawn body from the predicted one, after a correction
         self._previous_poses: Poses | None = None  # as the latest tick began; kept only once someone draws
+        self._refusals: list[Refusal] = []
+        self._has_checked_layouts = False  # since its character was spawned, which may have brought in more
         try:
             link.send(hello.encode(), reliable=True)
             welcome = handshake.Welcome.decode(self._await_messages(timeout, wait)[0])
             self._ticket = welcome.ticket
             self._build(unpack_setup(welcome.setup, features), systems or {})
+            check_layouts(welcome.layouts, self.world)
             if welcome.obstacles:
                 self._handle_message(welcome.obstacles)
             link.send(handshake.encode_ready(self._schema.digest()), reliable=True)
-            while not (self._latest_update and self._interpolation.views):
+            while not (self._latest_update and self._interpolation.views and self._has_checked_layouts):
                 self._handle_messages(self._await_messages(timeout, wait))
             self._replica.move_proxies(self._advance_interpolation())
         except BaseException:
-            link.close("The client could not join.")
+            link.close(CLIENT_LEFT if hello.ticket == handshake.NO_TICKET else "The client could not join.")
             raise
         self._character: Character = self._sim.character(self._prediction.character)
+        self._calls.end_tick()
 
     @property
     def character(self) -> Character:
-        """Steer it, press its buttons and make its mount requests. Any other change to it is soon undone."""
+        """Its controls and a player's choices reach the server. Any other change raises `UsageError`."""
         return self._character
 
     @property
     def sim(self) -> Simulation:
-        """The level, the content, and what this client can see, with the server's ids. Read it, but do not step it."""
+        """The level, the content, and what this client can see, with the server's ids. It can only be read."""
         return self._sim
 
     @property
@@ -132,6 +141,11 @@ class Client:
     @property
     def event_names(self) -> tuple[str, ...]:
         return tuple(self._event_names)
+
+    @property
+    def refusals(self) -> tuple[Refusal, ...]:
+        """The choices that the server turned down, as heard in the last `step` or `advance`."""
+        return tuple(self._refusals)
 
     @property
     def blend(self) -> float:
@@ -158,6 +172,7 @@ class Client:
     def step(self) -> None:
         """One tick, without waiting. A client that is two seconds ahead of the server stands still instead."""
         self._events.clear()
+        self._refusals.clear()
         self._tick()
         self._accumulator = 1.0
 
@@ -169,6 +184,7 @@ class Client:
         elapsed = min(seconds, _MAX_CATCH_UP) * self._schema.tick_rate * time_scale
         ticks, self._accumulator = divmod(self._accumulator % 1 + elapsed, 1)
         self._events.clear()
+        self._refusals.clear()
         for _ in range(int(ticks)):
             self._tick()
         return int(ticks)
@@ -199,17 +215,19 @@ class Client:
         self.close()
 
     def _build(self, sim: Simulation, systems: Mapping[str, Iterable[System]]) -> None:
-        self._sim = sim
         self._schema = Schema(sim)
         for stage, members in systems.items():
             for system in members:
                 sim.add_system(system, stage)
+        register_character_components(sim)
         give_up_authority(sim, self._schema)
         self._event_names = Names("event", [each.name for each in self._schema.events])
         self._replica = Replica(sim.world, self._schema)
         self._obstacles = ObstacleReceiver(sim.world, self._replica)
         self._events = EventReceiver(sim.world, self._schema)
         self._prediction = Prediction(sim, self._schema, self._replica, self._events)
+        self._calls = CallSender(sim.world, self._schema, self._replica, self._prediction)
+        self._sim: Simulation = ClientSimulation(sim, self._replica, self._calls)
         self._interpolation = InterpolationBuffer(self._schema, 1.0)
         self._meter = TrafficMeter(self._link, self._schema.tick_rate)
         self._views = ViewReceiver(self._schema)
@@ -243,10 +261,9 @@ class Client:
             assert self._latest_update
             prediction.reconcile(self._latest_update)  # the host has despawned it, which only the server can
         for request in prediction.new_requests():
-            self._link.send(
-                bytes([MessageKind.REQUEST, request.type_index]) + as_byte_rows(request.record).tobytes(), reliable=True
-            )
-        player_input = Input.from_intent(world.get(prediction.character, Intent), self._schema, 0.0)
+            body = as_byte_rows(request.record).tobytes() + pack_uint(request.sequence, 4)
+            self._link.send(bytes([MessageKind.REQUEST, request.type_index]) + body, reliable=True)
+        player_input = self._calls.read_controls()
         old_position = self._position()
         try:
             is_newer = self._handle_messages(self._receive())
@@ -257,13 +274,15 @@ class Client:
             may_predict = len(prediction.history) < self._schema.max_inputs_ahead
             if may_predict:
                 quantised = round(self._interpolation_tick * _INTERPOLATION_TICK_STEPS) / _INTERPOLATION_TICK_STEPS
-                prediction.predict(player_input._replace(interpolation_tick=quantised), proxy_poses)
+                calls = self._calls.take_calls()
+                prediction.predict(player_input._replace(interpolation_tick=quantised, calls=calls), proxy_poses)
             else:
                 self._replica.move_proxies(proxy_poses)
                 player_input.write_to(world.get(prediction.character, Intent))
-        except (MalformedError, KernelError, EntityError) as error:
+        except (NetworkError, KernelError, EntityError) as error:
             self._link.close(str(error))
             raise
+        self._calls.end_tick()
         self._until_resend -= 1
         if (may_predict or is_newer) and self._link.allowance() > 0:
             self._send_inputs()
@@ -304,6 +323,11 @@ class Client:
         elif kind == MessageKind.OBSTACLES:
             self._obstacles.add(message)
             self._obstacles.apply()
+        elif kind == MessageKind.LAYOUTS:
+            check_layouts(message, self.world)
+            self._has_checked_layouts = True
+        elif kind == MessageKind.REFUSALS:
+            self._refusals += decode_refusals(message)
         else:
             raise MalformedError("a server sends no such message")
 
@@ -349,10 +373,8 @@ class Client:
         prediction = self._prediction
         first = max(self._latest_update.header.last_received, prediction.last_applied) + 1
         inputs = [tick.input for tick in islice(prediction.history, first - prediction.last_applied - 1, None)]
-        starts = list(range(0, len(inputs), INPUTS_PER_DATAGRAM))
-        if self._until_resend <= 0:
+        is_resend = self._until_resend <= 0
+        if is_resend:
             self._until_resend = self._schema.send_interval
-        elif len(starts) > 2:  # many inputs are all repeated only now and then, to keep to the server's limit
-            starts = [len(inputs) - INPUTS_PER_DATAGRAM]
-        for start in starts:
-            self._link.send(encode_inputs(first + start, inputs[start : start + INPUTS_PER_DATAGRAM]), reliable=False)
+        for datagram in encode_datagrams(first, inputs, _DATAGRAMS_PER_TICK * self._schema.send_interval, is_resend):
+            self._link.send(datagram, reliable=False)

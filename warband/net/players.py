@@ -2,19 +2,22 @@
 
 import math
 import secrets
+from collections import deque
 
 import numpy as np
 
 from warband.components.body import Transform
 from warband.components.intent import Intent
-from warband.ecs import Time
+from warband.ecs import Time, internals
 from warband.ecs.reflection import StructuredArray
 from warband.ecs.storage.entities import Ids
 from warband.errors import NetworkError, UsageError
+from warband.net.access.call_receiver import CallReceiver
 from warband.net.protocol import fragments
 from warband.net.protocol.handshake import SECRET_SIZE
-from warband.net.protocol.inputs import InputQueue, decode_inputs
-from warband.net.protocol.schema import Schema
+from warband.net.protocol.inputs import Input, InputQueue, decode_inputs
+from warband.net.protocol.layouts import encode_layouts
+from warband.net.protocol.schema import RequestSpec, Schema
 from warband.net.protocol.wire import MalformedError, MessageKind, Unpacker
 from warband.net.replication.event_queue import EventQueue
 from warband.net.replication.events import EventBatch
@@ -93,6 +96,10 @@ class ClientConnection:
         self._sim = sim
         self._schema = schema
         self._inputs = InputQueue(schema)
+        self._calls = CallReceiver(sim, schema, self.sent_views)
+        self._requests: deque[tuple[int, RequestSpec, StructuredArray]] = deque()  # each waits for this input
+        self._last_input = Input()
+        self._told_type_count = 0  # of the world, when its layouts were last sent
         self._views = ViewSender(schema)
         self._events = EventQueue()
         self._sent_at = -math.inf
@@ -134,11 +141,21 @@ class ClientConnection:
             raise MalformedError("a player sends no such message")
 
     def apply_input(self, character: int) -> None:
-        """Give the character this tick's input."""
-        intent = self._sim.world.get(character, Intent)
+        """Give the character this tick's input, after its calls and requests."""
+        world = self._sim.world
         player_input = self._inputs.take()
+        self._calls.run(player_input.calls if player_input else b"", character)
+        while self._requests and self._requests[0][0] <= self._inputs.last_applied:
+            _, spec, record = self._requests.popleft()
+            spec.send(world, record)
+            self._handled_requests += 1
+        intent = world.get(character, Intent)
         if player_input:
+            held_by_order = intent.held & ~self._last_input.held if player_input.yields_stick else 0  # a crouch, say
             player_input.write_to(intent)
+            if held_by_order:
+                intent.held |= held_by_order
+            self._last_input = player_input
             self.interpolation_tick = player_input.interpolation_tick
             self._starved_for = 0
             return
@@ -180,6 +197,11 @@ class ClientConnection:
         )
         predicted = capture_predicted_state(world, self._schema, character)
         state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
+        if (type_count := internals.type_count(world)) != self._told_type_count:
+            self._told_type_count = type_count
+            self.link.send(encode_layouts(world), reliable=True)
+        if refusals := self._calls.take_refusals():
+            self.link.send(refusals, reliable=True)
         self._send(state)
         budget = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
         if changes := self.obstacles.take(obstacles, budget // 2):
@@ -214,8 +236,11 @@ class ClientConnection:
     def _handle_request(self, unpacker: Unpacker, character: int) -> None:
         if (type_index := unpacker.read_uint(1)) >= len(self._schema.requests):
             raise MalformedError("there is no such request")
-        codec, check = self._schema.requests[type_index]
+        if len(self._requests) >= _MAX_MESSAGES_PER_TICK * self._schema.max_inputs_ahead:
+            raise NetworkError("The client sent requests without their inputs.")
+        codec, check = spec = self._schema.requests[type_index]
         data = unpacker.read_bytes(codec.size)
+        sequence = unpacker.read_uint(4)
         unpacker.expect_end()
         record = codec.records(codec.byte_rows(data))
         if record[codec.entity_fields[0]][0] != character:
@@ -226,8 +251,7 @@ class ClientConnection:
             check(self._sim._context, record[0])
         except UsageError as error:
             raise NetworkError(str(error)) from None
-        self._sim.world.send_many(codec.cls, 1, **{name: record[name] for name in codec.layout.by_name})
-        self._handled_requests += 1
+        self._requests.append((sequence, spec, record))
 
 
 def release_controls(intent: Intent) -> None:

@@ -15,6 +15,7 @@ from warband.errors import NetworkError, UsageError, WarbandError
 from warband.net import transport
 from warband.net.players import ClientConnection, Player, release_controls
 from warband.net.protocol import handshake
+from warband.net.protocol.layouts import encode_layouts
 from warband.net.protocol.schema import Schema
 from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
@@ -191,7 +192,8 @@ class Server:
             raise NetworkError(f"The server is full: it takes {self._max_clients}. Try again later.")
         connection.is_admitted = True
         obstacles = connection.obstacles.take(read_obstacles(self._sim.world))
-        connection.link.send(handshake.Welcome(connection.ticket, self._setup, obstacles).encode(), reliable=True)
+        welcome = handshake.Welcome(connection.ticket, self._setup, encode_layouts(self._sim.world), obstacles)
+        connection.link.send(welcome.encode(), reliable=True)
         connection.link.flush()
 
     def _admitted_tickets(self) -> set[bytes]:
@@ -246,9 +248,13 @@ class Server:
     def _tick(self, keep_events: bool) -> None:
         sim = self._sim
         world = sim.world
+        for connection in list(self._connections):
+            if player := connection.player:
+                try:
+                    connection.apply_input(player._entity)
+                except NetworkError as error:
+                    self.kick(player, str(error))
         playing = {connection.player._entity: connection for connection in self._connections if connection.player}
-        for character, connection in playing.items():
-            connection.apply_input(character)
         groups = self._capture.drain()  # those that the host has sent
         self._lag_compensator.fill(
             {each: (connection.sent_views, connection.interpolation_tick) for each, connection in playing.items()}

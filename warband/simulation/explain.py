@@ -29,6 +29,7 @@ def explain(character: Character) -> None:
     """Print what a character holds and has running, and why each ability would be refused now."""
     if not isinstance(character, Character):
         raise UsageError(f"`explain` takes one character, not {character!r:.60}. Give one, such as `crowd[0]`.")
+    character._require_own("explain")
     character._require_character("explain")
     print(*explanation_lines(character), sep="\n")
 

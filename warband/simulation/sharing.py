@@ -36,6 +36,8 @@ class Sharing:
     """Components, such as caches, that a prediction may get wrong without being rolled back."""
     shown: Mapping[type[object], Sequence[str]] = field(default_factory=dict)
     """Components that clients see of others, with the fields that they see; all of them if none is named."""
+    observed: Mapping[type[object], Sequence[str]] = field(default_factory=dict)
+    """The same, but for members to read. They stay out of a client's world, so that no system there acts on them."""
     belongings: Mapping[type[object], str] = field(default_factory=dict)
     """For a component, its field that refers to another entity which its player predicts too."""
     chains: Sequence[Chain] = ()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from warband.ecs.declarations import ENTITY
 from warband.ecs.reflection import ByteRows, StructuredArray, first_invalid_leaf, value_leaves
 from warband.kernel.annotations import hints_of
-from warband.kernel.layout import Layout
+from warband.kernel.layout import EnumLayout, Layout
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
@@ -28,7 +28,9 @@ class RecordCodec:
         self.size = layout.size
         self.mask = layout.mask  # clears the padding, which holds whatever was in memory
         self._mask_bits = int.from_bytes(self.mask.tobytes(), "little")
-        self.code = zlib.crc32(f"{layout.name} {layout.dtype}".encode())  # names the type on the wire
+        enums = [leaf.item.members for leaf in value_leaves(layout) if isinstance(leaf.item, EnumLayout)]
+        choices = [{code: member.name for code, member in members.items()} for members in enums]
+        self.code = zlib.crc32(f"{layout.name} {layout.dtype} {choices}".encode())  # names the type on the wire
         hints = hints_of(layout.cls, layout.cls.__struct__.scope)  # type: ignore[attr-defined]
         self.entity_fields = [field.name for field in layout.fields if ENTITY in get_args(hints[field.name])]
         position = layout.by_name.get("position")

@@ -43,10 +43,12 @@ class Welcome(NamedTuple):
 
     ticket: bytes
     setup: bytes  # the level and content
+    layouts: bytes  # the message that has the server's
     obstacles: bytes = b""  # the message that has them all, if there are any
 
     def encode(self) -> bytes:
-        return _WELCOME.pack(MessageKind.WELCOME, self.ticket) + pack_sized(self.obstacles) + self.setup
+        messages = pack_sized(self.layouts) + pack_sized(self.obstacles)
+        return _WELCOME.pack(MessageKind.WELCOME, self.ticket) + messages + self.setup
 
     @classmethod
     def decode(cls, message: bytes) -> "Welcome":
@@ -54,8 +56,9 @@ class Welcome(NamedTuple):
         kind, ticket = unpacker.read_struct(_WELCOME)
         if kind != MessageKind.WELCOME:
             raise MalformedError("it is no welcome")
+        layouts = unpacker.read_sized()
         obstacles = unpacker.read_sized()
-        return cls(ticket, unpacker.read_rest(), obstacles)
+        return cls(ticket, unpacker.read_rest(), layouts, obstacles)
 
 
 def encode_ready(schema_digest: bytes) -> bytes:

@@ -7,18 +7,28 @@ import math
 import struct
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from warband.components.intent import Intent
 from warband.errors import NetworkError
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
+from warband.net.protocol.calls import MAX_CALL_BYTES, MAX_CALLS_PER_TICK
 from warband.net.protocol.schema import Schema
-from warband.net.protocol.wire import MalformedError, MessageKind, deflate_message, inflate_message, pack_uint
+from warband.net.protocol.wire import (
+    MAX_DATAGRAM,
+    MalformedError,
+    MessageKind,
+    deflate_message,
+    encode_to_fit,
+    inflate_message,
+    pack_uint,
+)
 
-_INPUT = struct.Struct("<4fQQd")
+_INPUT = struct.Struct("<4fQQd?H")  # the last is the length of its calls
 _INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
-INPUTS_PER_DATAGRAM = 26
+INPUTS_PER_DATAGRAM = 25  # at most
 TARGET_SPARE = 2  # inputs that the server aims to keep queued, against jitter and loss
 _MAX_SPARE = 8
 _MAX_QUEUED_SECONDS = 0.25  # of inputs that may wait when they come all at once, after a gap
@@ -35,6 +45,8 @@ class Input(NamedTuple):
     pressed: int = 0
     held: int = 0
     interpolation_tick: float = 0.0  # the server's tick at which the client was showing the others
+    yields_stick: bool = False  # the stick and the yaw are left to an order, such as a `go_to`
+    calls: bytes = b""  # a line for each, to be run before the controls are taken
 
     @classmethod
     def from_intent(cls, intent: Intent, schema: Schema, interpolation_tick: float) -> "Input":
@@ -48,27 +60,57 @@ class Input(NamedTuple):
         return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, interpolation_tick)
 
     def write_to(self, intent: Intent) -> None:
-        _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
+        if self.yields_stick:
+            intent.pressed = self.pressed
+            intent.held = self.held
+        else:
+            _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
 
 
 def encode_inputs(first: int, inputs: Sequence[Input]) -> bytes:
-    body = [pack_uint(first, 4), pack_uint(len(inputs), 1), *(_INPUT.pack(*each) for each in inputs)]
+    body = [pack_uint(first, 4), pack_uint(len(inputs), 1)]
+    body += [_INPUT.pack(*each[:-1], len(each.calls)) for each in inputs]
+    body += [each.calls for each in inputs]
     return deflate_message(MessageKind.INPUTS, b"".join(body))
+
+
+def encode_datagrams(first: int, inputs: Sequence[Input], max_count: int, is_resend: bool) -> list[bytes]:
+    """Datagrams for unacknowledged inputs. Many are all repeated only in a resend, to keep to the server's limit."""
+    if not is_resend and len(inputs) > 2 * INPUTS_PER_DATAGRAM:
+        first += len(inputs) - INPUTS_PER_DATAGRAM
+        inputs = inputs[-INPUTS_PER_DATAGRAM:]
+    datagrams: list[bytes] = []
+    while inputs and len(datagrams) < (max_count if is_resend else 2):
+        most = min(len(inputs), INPUTS_PER_DATAGRAM)
+        datagram, count = encode_to_fit(partial(_encode_first, first, inputs), most, MAX_DATAGRAM)
+        datagrams.append(datagram)
+        first += count
+        inputs = inputs[count:]
+    return datagrams
+
+
+def _encode_first(first: int, inputs: Sequence[Input], count: int) -> bytes:
+    return encode_inputs(first, inputs[:count])
 
 
 def decode_inputs(message: bytes, schema: Schema, after: int = 0) -> tuple[int, list[Input]]:
     """The inputs that are numbered above `after`, and the sequence number of the first of them."""
-    unpacker = inflate_message(message, 5 + INPUTS_PER_DATAGRAM * _INPUT.size)
+    unpacker = inflate_message(message, 5 + INPUTS_PER_DATAGRAM * (_INPUT.size + MAX_CALL_BYTES))
     first = unpacker.read_uint(4)
-    data = unpacker.read_bytes(unpacker.read_uint(1) * _INPUT.size)
-    unpacker.expect_end()
+    if (count := unpacker.read_uint(1)) > INPUTS_PER_DATAGRAM:
+        raise MalformedError("it has too many inputs")
+    rows = list(_INPUT.iter_unpack(unpacker.read_bytes(count * _INPUT.size)))
     known = max(after + 1 - first, 0)
-    inputs = list(map(Input._make, _INPUT.iter_unpack(data[known * _INPUT.size :])))
+    unpacker.read_bytes(sum(row[-1] for row in rows[:known]))
+    inputs = [Input._make((*row[:-1], unpacker.read_bytes(row[-1]))) for row in rows[known:]]
+    unpacker.expect_end()
     for each in inputs:
         if not (all(abs(axis) <= 1 for axis in each[:3]) and abs(each.yaw) <= _MAX_YAW):
             raise MalformedError("a stick or a yaw is out of range")
         if (each.pressed | each.held) & ~schema.buttons or not math.isfinite(each.interpolation_tick):
             raise MalformedError("an input has no such button or time")
+        if len(each.calls) > MAX_CALL_BYTES or len(each.calls.splitlines()) > MAX_CALLS_PER_TICK:
+            raise MalformedError("an input has too many calls")
     return first + known, inputs
 
 
@@ -133,13 +175,13 @@ class InputQueue:
         self._to_skip = min(self._to_skip, queued)
 
     def _skip_stale(self, taken: Input) -> Input:
-        """Pass over stale inputs. No press is lost: each has a tick of its own, unless there are too many for that."""
+        """Pass over stale inputs. No call or press is lost. Each press has its own tick, unless there are too many."""
         if not self._to_skip:
             return taken
         presses = sum(bool(each.pressed) for each in self._waiting.values())
         while self._to_skip and (not taken.pressed or presses > TARGET_SPARE + self._max_queued):
             later = self._pop_next()
-            taken = later._replace(pressed=later.pressed | taken.pressed)
+            taken = later._replace(pressed=later.pressed | taken.pressed, calls=taken.calls + later.calls)
             presses -= bool(later.pressed)
             self._to_skip -= 1
         return taken

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.content import action_names
+from warband.ecs import World
 from warband.ecs.declarations import require_layout
-from warband.ecs.reflection import container_leaves
+from warband.ecs.reflection import StructuredArray, container_leaves
 from warband.ecs.storage.columns import Rows, as_slice
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.struct_layout import StructLayout
@@ -54,6 +55,9 @@ class RequestSpec(NamedTuple):
     codec: RecordCodec
     check: Callable[[Context, np.void], None]  # raises `UsageError` for a record that it may not
 
+    def send(self, world: World, record: StructuredArray) -> None:
+        world.send_many(self.codec.cls, 1, **{name: record[name] for name in self.codec.layout.by_name})
+
 
 class ChainSpec(NamedTuple):
     """A linked list of rows in a resource's buffer that belong to one entity."""
@@ -75,7 +79,10 @@ class Schema:
         self.hidden = {cls for each in sharings for cls in each.hidden}
         self.unjudged = {cls for each in sharings for cls in each.unjudged}
         self.belongings = {cls: field for each in sharings for cls, field in each.belongings.items()}
-        self.shown = _shown_specs({cls: names for each in sharings for cls, names in each.shown.items()})
+        self.shown = _shown_specs({cls: names for each in sharings for cls, names in each.shown.items()}, 0)
+        observed = {cls: names for each in sharings for cls, names in each.observed.items()}
+        self.observed = {each.codec.cls: each for each in _shown_specs(observed, _width_of(self.shown))}
+        self.viewed = [*self.shown, *self.observed.values()]  # as they lie in a view's row
         chains = dict.fromkeys(chain for each in sharings for chain in each.chains)
         self.chains = list(map(_chain_spec, chains))
         resources = dict.fromkeys(cls for each in sharings for cls in each.resources)
@@ -88,13 +95,13 @@ class Schema:
         ]
         requests = {cls: check for each in sharings for cls, check in each.requests.items()}
         self.requests = [RequestSpec(_request_codec(cls), check) for cls, check in requests.items()]
-        self.shown_width = sum(1 + len(each.offsets) for each in self.shown)  # bytes
+        self.shown_width = _width_of(self.viewed)
         self.event_width = max(each.codec.size for each in self.events)
 
     def digest(self) -> bytes:
         """A hash that is the same on two sides exactly if they read each other's messages alike."""
         parts = [
-            [(each.codec.code, each.offsets.tolist()) for each in self.shown],
+            [(each.codec.code, each.offsets.tolist()) for each in self.viewed],
             [each.row.code for each in self.chains],
             [each.code for each in self.resources],
             [(each.name, each.codec.code) for each in self.events],
@@ -127,10 +134,15 @@ def _resource_codec(cls: type) -> RecordCodec:
     return codec_of(layout)
 
 
-def _shown_specs(components: Mapping[type, Sequence[str]]) -> list[ShownSpec]:
+def _width_of(specs: Sequence[ShownSpec]) -> int:
+    """In bytes."""
+    return sum(1 + len(each.offsets) for each in specs)
+
+
+def _shown_specs(components: Mapping[type, Sequence[str]], first_byte: int) -> list[ShownSpec]:
     """In a view's row, each component has a byte that says whether the entity has it, and then its shown bytes."""
     specs = []
-    start = 1
+    start = first_byte + 1
     for cls, names in components.items():
         codec = codec_of(require_layout(cls, "component"))
         fields = codec.layout.by_name

@@ -32,6 +32,8 @@ class MessageKind(IntEnum):
     FRAGMENT = 9
     VIEW_ACK = 10
     OBSTACLES = 11
+    LAYOUTS = 12
+    REFUSALS = 13
 
 
 class MalformedError(NetworkError):

@@ -64,7 +64,7 @@ class InterestQuery:
         return rows[within], squared[within]
 
     def _read_shown(self, ids: NDArray[np.int64]) -> ByteRows:
-        specs = self._schema.shown
+        specs = self._schema.viewed
         shown = np.zeros((len(ids), self._schema.shown_width), np.uint8)
         for indices, count, columns in read_by_table(self._world, ids, [each.codec.cls for each in specs]):
             block = np.zeros((count, self._schema.shown_width), np.uint8)

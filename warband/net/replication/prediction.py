@@ -5,6 +5,8 @@ the later inputs again, each among the other entities as they then stood.
 """
 
 from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,10 @@ from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
-from warband.ecs.internals import EventCapture
+from warband.ecs.internals import EventCapture, EventGroups
 from warband.ecs.reflection import StructuredArray
+from warband.errors import UsageError
+from warband.net.protocol.calls import Call
 from warband.net.protocol.codecs import VECTOR_TOLERANCE
 from warband.net.protocol.inputs import Input
 from warband.net.protocol.schema import Schema
@@ -40,6 +44,7 @@ class Request(NamedTuple):
 
     type_index: int  # in `Schema.requests`
     record: StructuredArray  # of length 1
+    sequence: int  # of the input that it goes with
 
 
 class Prediction:
@@ -61,6 +66,8 @@ class Prediction:
         self._request_capture = EventCapture(sim.world, [each.codec.layout for each in schema.requests])
         self._requests: deque[Request] = deque()  # that the server has not yet taken
         self._handled_requests = 0
+        self._host_events: EventGroups = []  # captured before a call, and not yet made into requests
+        self.waiting_calls: list[Call] = []  # that have been run here, and are in no input yet
 
     @property
     def sequence(self) -> int:
@@ -69,14 +76,25 @@ class Prediction:
 
     def new_requests(self) -> list[Request]:
         """The requests that the host has made since the last tick. Raises `UsageError` for one that it may not."""
-        requests = []
-        for type_index, records in self._request_capture.drain():
-            owners = records[self._schema.requests[type_index].codec.entity_fields[0]]
-            requests += [Request(type_index, records[at : at + 1]) for at in np.flatnonzero(owners == self.character)]
+        groups = self._host_events + self._request_capture.drain()
+        self._host_events = []
+        requests = [
+            Request(type_index, records[at : at + 1], self.sequence + 1)
+            for type_index, records in groups
+            for at in range(len(records))
+        ]
         for request in requests:
             self._check_request(request)
         self._requests += requests
         return requests
+
+    @contextmanager
+    def running_call(self) -> Iterator[None]:
+        """Keep the events and the entities that a call makes out of the game: the server's call makes its own."""
+        self._host_events += self._request_capture.drain()
+        with self._replica.discarding_spawns():
+            yield
+        self._request_capture.drain()
 
     def predict(self, player_input: Input, proxy_poses: Poses) -> None:
         self.history.append(self._run_tick(player_input, proxy_poses, self.sequence + 1, replaying=False))
@@ -122,12 +140,24 @@ class Prediction:
             self.rollbacks += 1
             self.replayed_ticks += len(self.history)
             self._acknowledged = self._acknowledged._replace(position=Point(*update.state.position), state=None)
+        ticks = self.history
+        self.history = deque()
+        for tick in ticks:
+            self._repeat_choices(map(Call.decode, tick.input.calls.splitlines()))
+            self.history.append(self._run_tick(tick.input, tick.proxy_poses, self.sequence + 1, replaying=True))
+        self._repeat_choices(self.waiting_calls)
+
+    def _repeat_choices(self, calls: Iterable[Call]) -> None:
+        """Make the next input's calls and requests again, after a rollback."""
+        for call in calls:
+            with self._replica.discarding_spawns(), suppress(UsageError):  # the server says so if it refuses too
+                getattr(self._sim.character(call.entity), call.member)(**call.arguments)
         for request in self._requests:
-            self._check_request(request)
-        ticks = enumerate(self.history, self.last_applied + 1)
-        self.history = deque(
-            self._run_tick(tick.input, tick.proxy_poses, sequence, replaying=True) for sequence, tick in ticks
-        )
+            if max(request.sequence, self.last_applied + 1) == self.sequence + 1:
+                with suppress(UsageError):
+                    self._check_request(request)
+                    self._schema.requests[request.type_index].send(self._world, request.record)
+        self._request_capture.drain()
 
     def _run_tick(self, player_input: Input, proxy_poses: Poses, sequence: int, replaying: bool) -> PredictedTick:
         world = self._world
@@ -143,7 +173,12 @@ class Prediction:
         )
 
     def _check_request(self, request: Request) -> None:
-        self._schema.requests[request.type_index].check(self._sim._context, request.record[0])
+        codec, check = self._schema.requests[request.type_index]
+        if (owner := request.record[codec.entity_fields[0]][0]) != self.character:
+            raise UsageError(f"A client may not send {codec.layout.name} for entity {owner}. Give its own character.")
+        if not codec.is_valid(request.record.tobytes()):
+            raise UsageError(f"A client's {codec.layout.name} has a value that cannot be sent. Give finite numbers.")
+        check(self._sim._context, request.record[0])
 
 
 def _entities_with_transform(state: PredictedState) -> list[int]:

@@ -4,7 +4,8 @@ A *proxy* has only a `Transform` and the shown components. Ids from the server t
 prediction spawns takes slots above all of those, and lasts until the next rollback.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from warband.adapters.poses import Poses
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.components.network import Authority
-from warband.ecs import Time, World, internals
-from warband.ecs.reflection import ByteRows
+from warband.ecs import Time, World, dtype_of, internals
+from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.storage.directory import INDEX_MASK
 from warband.ecs.storage.entities import Ids
 from warband.kernel.primitives import address_of
@@ -103,6 +104,30 @@ class Replica:
             alike = (has == archetype).all(axis=1)
             self._spawn_proxies(ids[alike], shown[alike], archetype)
             left &= ~alike
+
+    def is_proxy(self, ids: Ids) -> NDArray[np.bool_]:
+        return np.isin(ids, self._proxies)
+
+    def observed(self, ids: Ids, cls: type) -> tuple[NDArray[np.bool_], StructuredArray]:
+        """Which of these are proxies that have an observed component, and that component of each that has."""
+        spec = self._schema.observed.get(cls)
+        if spec is None or self._view is None:
+            return np.zeros(len(ids), bool), np.empty(0, dtype_of(cls))
+        has = self.is_proxy(ids)
+        rows = self._view.shown[np.searchsorted(self._view.poses.ids, ids[has])]
+        is_there = rows[:, spec.start - 1] != 0
+        has[has] = is_there
+        items = np.tile(spec.default, (is_there.sum(), 1))
+        items[:, spec.selector] = rows[is_there, spec.start : spec.start + len(spec.offsets)]
+        return has, spec.codec.records(items)
+
+    @contextmanager
+    def discarding_spawns(self) -> Iterator[None]:
+        """Despawn what is spawned inside, of which the server will send its own."""
+        self._entities.drop_free_slots()
+        before = self._entities.local_ids()
+        yield
+        self._world.despawn(np.setdiff1d(self._entities.local_ids(), before))
 
     @property
     def has_obstacles(self) -> bool:

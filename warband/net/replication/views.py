@@ -20,7 +20,7 @@ class View(NamedTuple):
 
     tick: int
     poses: Poses  # in order of id, and quantised as on the wire
-    shown: ByteRows  # a row for each entity, as `Schema.shown` lays it out
+    shown: ByteRows  # a row for each entity, as `Schema.viewed` lays it out
 
     def take(self, rows: NDArray[np.intp]) -> "View":
         ids, positions, yaws = self.poses

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.goal import Goal
 from warband.components.movement import Mode
+from warband.ecs import dtype_of
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import uninterruptible
 from warband.simulation import batch_arguments
@@ -49,6 +50,9 @@ class Members:
 
     def _require_controllable(self, member: str) -> None:
         """Hook: a feature that permanently controls a body's `Intent` raises here."""
+
+    def _require_own(self, member: str) -> None:
+        """Hook: a client raises here for characters of which it is told only what is shown."""
 
     def _carrier_kinds(self, ids: NDArray[np.int64]) -> set[int]:
         """Hook: the kinds of body that these characters ride, or have chosen to."""
@@ -85,6 +89,17 @@ class Members:
         except EntityError:
             self._existing_ids()
             raise
+
+    def _has(self, component: type[object]) -> NDArray[np.bool_]:
+        return self._context.world.has(self._existing_ids(), component)
+
+    def _read_optional(self, component: type[object]) -> NDArray[np.void]:
+        """Zeros for those that lack it."""
+        world = self._context.world
+        rows = np.zeros(len(self._ids), dtype_of(component))
+        present = world.has(self._existing_ids(), component)
+        rows[present] = world.read(self._ids[present], component)
+        return rows
 
     def _write(self, component: type[object], **fields: object) -> None:
         try:

@@ -101,5 +101,9 @@ ABILITIES_FEATURE = Feature(
         "unequipped": Report(Unequipped, equipment=equipment_names),
         "respawned": Respawned,
     },
-    sharing=Sharing(predicted=[Jumped, AbilityStarted], private=[AbilityStarted, AbilityEnded, AbilityRefused]),
+    sharing=Sharing(
+        observed={Loadout: ()},
+        predicted=[Jumped, AbilityStarted],
+        private=[AbilityStarted, AbilityEnded, AbilityRefused],
+    ),
 )

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.abilities import Activate, Equip, Loadout
+from warband.components.attributes import Attributes
 from warband.components.life import Life, Respawn
 from warband.content.abilities.schema import ABILITIES, EQUIPMENT
 from warband.simulation.features.abilities.loadouts import wears_any
@@ -32,7 +33,7 @@ class AbilityMembers(EffectMembers):
     @batch_method(bool)
     def wears(self, equipment: str) -> NDArray[np.bool_]:
         row = self._context.content[EQUIPMENT].row(equipment)
-        self._require_character("wears")
+        self._require_character("wears", Attributes)
         return wears_any(self._read(Loadout), [row])
 
     def respawn(self, at: ArrayLike | None = None, *, yaw: ArrayLike | None = None) -> None:

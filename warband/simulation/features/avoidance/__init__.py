@@ -1,7 +1,7 @@
 """The avoidance feature: a character that has a goal steers to it, round other bodies."""
 
 from warband.components.formation import FormationCentre, FormationSlot
-from warband.components.goal import Arrived, Chase, DeferredGoal, Goal, Unreachable
+from warband.components.goal import Arrived, Chase, DeferredGoal, Unreachable
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
@@ -17,7 +17,7 @@ AVOIDANCE_FEATURE = Feature(
     prepare=[give_orders.prepare],
     sharing=Sharing(
         server_only=systems_of("avoidance")["input"],
-        hidden=[Goal, DeferredGoal, Chase, FormationSlot, FormationCentre],
+        hidden=[DeferredGoal, Chase, FormationSlot, FormationCentre],
         private=[Arrived, Unreachable],
     ),
 )

@@ -148,6 +148,13 @@ MOUNTS_FEATURE = Feature(
     },
     sharing=Sharing(
         server_only=[open_sessions, run_lifecycle],
+        observed={
+            Rider: ["state", "revision", "outcome"],
+            RideSession: ["mount"],
+            OwnedMounts: ["active_companion"],
+            Mount: ["rider", "skin", "gait", "phase"],
+            Companion: ["identity"],
+        },
         belongings={RideSession: "mount", OwnedMounts: "active_companion"},
         private=[MountOutcome],
         requests={MountRequest: _validate_request},

@@ -33,7 +33,6 @@ from warband.components.mounts.rider import (
 from warband.content import KINDS, Names
 from warband.content.mounts.schema import MOUNTS, SKINS
 from warband.content.mounts.table import entitlement_words
-from warband.ecs import dtype_of
 from warband.errors import UsageError
 from warband.simulation import batch_arguments
 from warband.simulation.command_order import EFFECT_COMMANDS
@@ -217,16 +216,12 @@ class MountMembers(EffectMembers):
     def _read_or_zeros(self, component: type[object], member: str) -> NDArray[np.void]:
         """A component of each character, and zeros for those that lack it."""
         self._require_feature("mounts", member)
-        world = self._context.world
-        rows = np.zeros(len(self._ids), dtype_of(component))
-        present = world.has(self._existing_ids(), component)
-        rows[present] = world.read(self._ids[present], component)
-        return rows
+        return self._read_optional(component)
 
     def _read_required(self, component: type[object], member: str) -> NDArray[np.void]:
         """A component that each character must have for this member."""
         self._require_feature("mounts", member)
-        if (lacking := ~self._context.world.has(self._existing_ids(), component)).any():
+        if (lacking := ~self._has(component)).any():
             kind = self._context.content[KINDS].names[self._read(Body)["kind"][lacking][0]]
             holders = {Rider: "can ride", Mount: "is a mount", Companion: "is a companion", Temper: "is a deep animal"}
             raise UsageError(f"`{member}` is for one that {holders[component]}, not for a {kind!r}.")

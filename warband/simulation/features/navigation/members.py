@@ -8,6 +8,7 @@ from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Mode
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits
+from warband.components.network import Authority
 from warband.components.obstacles import PlacedObstacles
 from warband.components.off_mesh import OffMeshEnd, OffMeshRoute
 from warband.content import KINDS
@@ -36,8 +37,8 @@ class NavigationMembers(AvoidanceMembers):
         return [self._find_path(who) if on else None for who, on in zip(self._ids.tolist(), going, strict=True)]
 
     def _prepare_for_goals(self, ids: NDArray[np.int64], *more: object) -> None:
-        if "navigation" in self._context.features:
-            world = self._context.world
+        world = self._context.world
+        if "navigation" in self._context.features and not world.resource(Authority).predicting:
             kinds = np.flatnonzero(np.bincount(world.read(ids, Body)["kind"])).tolist()
             ensure_navmeshes(self._context, {*kinds, *self._carrier_kinds(ids)})
             more = (*more, Route())
