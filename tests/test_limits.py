@@ -112,6 +112,11 @@ def in_force() -> dict[str, list[float]]:
             *code("net.players", "_MAX_MESSAGES_PER_TICK"),
             *code("net.transport.quic", "_MAX_BYTES_PER_SECOND"),
         ],
+        "A client's calls in a tick; their bytes; those that wait": [
+            *code("net.protocol.calls", "MAX_CALLS_PER_TICK", "MAX_CALL_BYTES"),
+            *code("net.access.call_sender", "MAX_WAITING_CALLS"),
+        ],
+        "Refusals that wait to be sent to a client": code("net.access.call_receiver", "MAX_UNSENT_REFUSALS"),
         "Inputs ahead of the server": code("net.protocol.schema", "MAX_SECONDS_AHEAD"),
         "Silence before the hello; while loading; in play; with no packet at all": [
             *code("net.server", "_HELLO_TIMEOUT", "_READY_TIMEOUT", "_PLAYER_TIMEOUT"),

@@ -53,7 +53,7 @@ INTERNAL = {
     "LevelReport": {"rows"},
     "Model": {"model_config"},
     "Kind": {"model_config", "part"},
-    "Sharing": {"chains", "observed"},
+    "Sharing": {"chains", "observed", "restored"},
     "Goal.go_to": {"announced"},
     "advance": {"trace_as"},
     "apply_effect": {"equipment"},

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 import warband as wb
 from warband.content.loading.layers import Source
 from warband.net import Client, FaultyLink, Server
+from warband.net.protocol import handshake
 
 FLOOR = ((-200, -200, -1), (200, 200, 0))
 FEATURES = ["mobility", "melee", "mounts"]
@@ -91,6 +92,14 @@ class Match:
             assert (seen[people].attribute("health") == real[people].attribute("health")).all()
             near = np.linalg.norm(self.sim.crowd().position - client.character.position, axis=1) < 59
             assert set(self.sim.crowd().id[near]) <= set(seen.id)
+
+
+def bare_player(match):
+    """A link that has joined, with no client's simulation behind it."""
+    link = match.link._open()
+    link.send(handshake.Hello(match.server._token).encode(), reliable=True)
+    link.send(handshake.encode_ready(match.server._schema.digest()), reliable=True)
+    return link
 
 
 def distance(one: wb.Character, other: wb.Character) -> float:

@@ -6,8 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from tests.net.rig import BAD, Match
-from warband.net.protocol import handshake
+from tests.net.rig import BAD, Match, bare_player
 from warband.net.protocol.inputs import Input, encode_inputs
 from warband.net.replication import event_queue, view_updates
 from warband.net.transport.link import CLIENT_LEFT
@@ -29,14 +28,6 @@ def growth(play):
     finally:
         tracemalloc.stop()
     return sizes[1] - sizes[0]
-
-
-def bare_player(match):
-    """A link that has joined, with no client's simulation behind it."""
-    link = match.link._open()
-    link.send(handshake.Hello(match.server._token).encode(), reliable=True)
-    link.send(handshake.encode_ready(match.server._schema.digest()), reliable=True)
-    return link
 
 
 def test_a_player_who_plays_leaves_nothing_behind_on_either_side():

@@ -91,6 +91,11 @@ def stock(sim, hero):
         hero.give(item, 6)
 
 
+def block_the_navmesh(sim, hero):
+    sim.add_obstacle((2, -3, 0), (3, 3, 2))
+    hero.set_mode("nav_walking")
+
+
 def nearest_foe(hero):
     return hero.sensed().other[0]
 
@@ -107,6 +112,7 @@ SCENES = {
     ),
     "custom mode": Scene({0: call("hold", "counter"), 20: call("release", "counter")}, "custom"),
     "navmesh walk": Scene({0: FORWARD, 30: HALT}, "nav_walking", set_up=lambda sim, hero: hero.set_mode("nav_walking")),
+    "navmesh walk into an obstacle": Scene({0: FORWARD, 50: HALT}, "nav_walking", set_up=block_the_navmesh),
     "platform": Scene({0: FORWARD, 10: press("jump"), 40: HALT}, "jump", 100, DECK),
     "strike": ability("strike", foes=[(3, 0, 0)]),
     "crouched strike": Scene({0: call("hold", "crouch"), 10: press("strike")}, "hit", foes=[(2, 0, 0)]),
@@ -127,7 +133,9 @@ SCENES = {
     "swimming shot": Scene({0: press("fire")}, "shot", at=LAKE),
     "use and fire": Scene({0: each(call("use", "pistol"), press("fire"))}, "equipped", foes=[(9, 0, 0)], set_up=stock),
     "drop and gather": Scene({0: call("drop", "scrap", 2), 30: press("interact")}, "looted", set_up=stock),
-    "craft and drop": Scene({0: each(call("craft", "nylon"), call("drop", "nylon"))}, "crafted", set_up=stock),
+    "craft and drop": Scene(
+        {0: each(call("craft", "nylon"), call("drop", "nylon")), 30: press("interact")}, "looted", set_up=stock
+    ),
     "pickup": Scene({0: press("interact")}, "equipped", set_up=lambda sim, hero: sim.spawn_pickup("mma4", (1, 0, 0))),
     **{name: ability(name) for name in ("telek_fast_push", "telek_fast_push_ai", "special_punch")},
     **{name: ability(name) for name in ("heal_around", "heal_around_adv", "night_vision", "thermal_vision")},
@@ -143,7 +151,9 @@ SCENES = {
         100,
     ),
     "go round a wall": Scene({0: call("go_to", (9, 22))}, "arrived", 260, (0, 22, 0), is_predicted=False),
-    "go under a roof": Scene({0: call("go_to", (108, 0, 0))}, "arrived", 330, TUNNEL, is_predicted=False),
+    "go under a roof": Scene(
+        {0: each(call("hold", "crouch"), call("go_to", (108, 0, 0)))}, "arrived", 330, TUNNEL, is_predicted=False
+    ),
     "go and stop": Scene({0: call("go_to", (20, 5, 0), 3), 40: call("stop")}, "walking", 100, is_predicted=False),
     "go and steer": Scene(
         {0: call("go_to", (20, 5, 0)), 40: call("steer", forward=1, yaw=3), 60: HALT},
@@ -192,6 +202,8 @@ def clear(match, client, scene):
     for other in match.sim.crowd():
         if other != hero and other.exists:
             other.despawn()
+    for obstacle in match.sim.obstacles():
+        obstacle.remove()
     hero.set_mode("falling")
     match.run(25)
     match.sim.spawn_many("dummy", at=np.reshape(scene.foes, (-1, 3)), team=1)
@@ -236,7 +248,7 @@ def test_a_scene_comes_out_as_it_does_directly(stage, name):
 
 
 WATCHED = ("hit", "kill", "shot", "strike", "dash", "jump", "cue", "ability_started", "ability_refused", "looted")
-WATCHED += ("equipped", "crafted", "arrived", "unreachable", "mounted", "dismounted", "teleported", "summoned")
+WATCHED += ("equipped", "arrived", "unreachable", "mounted", "dismounted", "teleported", "summoned")
 
 
 def counts(source):

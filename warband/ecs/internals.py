@@ -282,9 +282,9 @@ def unread_events(world: World) -> Iterator[UnreadEvents]:
             yield UnreadEvents(channel.layout, channel.events_since(oldest), starts)
 
 
-def mark_events_read(world: World) -> None:
-    """Make every system skip the events that it has yet to read."""
-    for channel in world._channels.values():
+def mark_events_read(world: World, cls: type | None = None) -> None:
+    """Make every system skip the events that it has yet to read: those of one class, or all."""
+    for channel in world._channels.values() if cls is None else [world._channels[cls]]:
         first, end, _, _ = channel.marks
         for cursor in channel.cursors.values() if first < end else ():
             cursor[0] = end

@@ -6,6 +6,7 @@ from collections import deque
 
 import numpy as np
 
+from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Time, internals
@@ -32,7 +33,7 @@ from warband.net.replication.predicted_state import (
     find_owned_entities,
 )
 from warband.net.replication.view_updates import ViewSender
-from warband.net.replication.views import Position
+from warband.net.replication.views import Position, View
 from warband.net.statistics import TrafficMeter
 from warband.net.transport.link import Link
 from warband.simulation.characters import Character
@@ -108,6 +109,7 @@ class ClientConnection:
         self._starved_for = 0  # ticks without an input
         self._sent_count = 0
         self._owned: list[int] = []  # the player's entities, as of the last send
+        self._centre = np.zeros(3)  # of its view
         self._reach = 0.0  # of its view, in metres
 
     def receive(self) -> list[bytes]:
@@ -144,7 +146,8 @@ class ClientConnection:
         """Give the character this tick's input, after its calls and requests."""
         world = self._sim.world
         player_input = self._inputs.take()
-        self._calls.run(player_input.calls if player_input else b"", character)
+        if player_input and player_input.calls:
+            self._calls.run(player_input.calls, character)
         while self._requests and self._requests[0][0] <= self._inputs.last_applied:
             _, spec, record = self._requests.popleft()
             spec.send(world, record)
@@ -169,33 +172,33 @@ class ClientConnection:
         assert self.player
         return not self._sent_count or (tick + self.player.number) % self._schema.send_interval == 0
 
-    def send_update(
-        self,
-        character: int,
-        interest: InterestQuery,
-        in_flight: EventsInFlight,
-        obstacles: StructuredArray,
-        players: Ids,
-        radius: float,
-        max_in_view: int,
-    ) -> None:
-        """Send the predicted state, then as much of the obstacles, the events and the view as the path has room for.
+    def begin_update(self, character: int, interest: InterestQuery, radius: float, max_in_view: int) -> Poses | None:
+        """Queue the new events, and give the interest set; or None if the path has no room for an update.
 
         Nothing is made unless it can leave at once, so no state or view waits behind an older one.
         """
         world = self._sim.world
         now = self.link.clock()
+        owned = find_owned_entities(world, self._schema, character)
+        centre = self._centre = np.array(tuple(world.get(character, Transform).position))
+        needed = _MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1
+        poses = None
+        if not self._sent_count or self.link.allowance() >= needed:
+            poses, self._reach = interest.find(centre, owned, radius, max_in_view, self._reach)
+        self._queue_events(owned, centre, now)
+        return poses
+
+    def send_update(self, view: View, in_flight: EventsInFlight, obstacles: StructuredArray, players: Ids) -> None:
+        """Send the predicted state, then as much of the obstacles, the events and the view as the path has room for."""
+        world = self._sim.world
+        now = self.link.clock()
         allowance = self.link.allowance()
-        centre = np.array(tuple(world.get(character, Transform).position))
-        if self._sent_count and allowance < (_MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1):
-            self._queue_events(find_owned_entities(world, self._schema, character), centre, now)
-            return
         inputs = self._inputs
         time = world.resource(Time)
         header = UpdateHeader(
             time.tick, time.seconds, inputs.last_applied, inputs.last_received, inputs.spare, self._handled_requests
         )
-        predicted = capture_predicted_state(world, self._schema, character)
+        predicted = capture_predicted_state(world, self._schema, self._owned)
         state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
         if (type_count := internals.type_count(world)) != self._told_type_count:
             self._told_type_count = type_count
@@ -208,14 +211,12 @@ class ClientConnection:
             self.link.send(changes, reliable=True)
             budget -= min(len(changes), budget // 2)
 
-        view, self._reach = interest.view(centre, predicted.ids, radius, max_in_view, self._reach)
         self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
-        self._queue_events(predicted.ids, centre, now)
         event_budget = budget - min(self._views.estimate_size(view), budget // 3)
         if events := self._events.take(event_budget, inputs.last_applied, now):
             self.link.send(events, reliable=True)
             budget -= len(events)
-        for update in self._views.encode_updates(view, centre, players, budget):
+        for update in self._views.encode_updates(view, self._centre, players, budget):
             self._send(update)
         self.link.flush()
         self._sent_at = now

@@ -270,16 +270,23 @@ class Server:
             batch = EventBatch.from_groups(world, self._schema, groups)
             for connection in playing.values():
                 connection.new_events.append(batch)
-        due = [each for each, connection in playing.items() if connection.is_due(sim.tick) and world.is_alive(each)]
-        if due:
-            interest = InterestQuery(world, self._schema)
-            in_flight = EventsInFlight(world)
-            players = np.array(list(playing), np.int64)
-            obstacles = read_obstacles(world)
-            for character in due:
-                playing[character].send_update(
-                    character, interest, in_flight, obstacles, players, self._view_radius, self._max_in_view
-                )
+        self._send_updates(playing)
+
+    def _send_updates(self, playing: dict[int, ClientConnection]) -> None:
+        world = self._sim.world
+        due = [each for each, connection in playing.items() if connection.is_due(world.tick) and world.is_alive(each)]
+        if not due:
+            return
+        interest = InterestQuery(world, self._schema)
+        found = {each: playing[each].begin_update(each, interest, self._view_radius, self._max_in_view) for each in due}
+        sets = {character: poses for character, poses in found.items() if poses is not None}
+        if not sets:
+            return
+        in_flight = EventsInFlight(world)
+        players = np.array(list(playing), np.int64)
+        obstacles = read_obstacles(world)
+        for character, view in zip(sets, interest.views(list(sets.values())), strict=True):
+            playing[character].send_update(view, in_flight, obstacles, players)
 
 
 def _checked_range(value: float, name: str, limit: float) -> float:

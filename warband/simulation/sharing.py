@@ -37,11 +37,13 @@ class Sharing:
     shown: Mapping[type[object], Sequence[str]] = field(default_factory=dict)
     """Components that clients see of others, with the fields that they see; all of them if none is named."""
     observed: Mapping[type[object], Sequence[str]] = field(default_factory=dict)
-    """The same, but for members to read. They stay out of a client's world, so that no system there acts on them."""
+    """The same, for members to read, with coarse floats. They stay out of a client's world, away from its systems."""
     belongings: Mapping[type[object], str] = field(default_factory=dict)
     """For a component, its field that refers to another entity which its player predicts too."""
     chains: Sequence[Chain] = ()
     """State of a character that is stored in a resource."""
+    restored: Callable[[Context, list[int]], object] = lambda context, entities: None
+    """Called on a client once these entities have the server's state, to build any tables that they need."""
     resources: Sequence[type[object]] = ()
     """Resources of plain fields that every client is sent."""
     predicted: Sequence[type[object]] = ()

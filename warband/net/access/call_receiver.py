@@ -4,7 +4,7 @@ from collections import deque
 
 from warband.errors import NetworkError, UsageError
 from warband.net.access import rules
-from warband.net.protocol.calls import MAX_CALLS_PER_TICK, Call, Refusal, encode_refusals
+from warband.net.protocol.calls import Call, Refusal, encode_refusals
 from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import MalformedError
 from warband.net.replication.interpolation import InterpolationBuffer
@@ -23,17 +23,11 @@ class CallReceiver:
         self._sim = sim
         self._schema = schema
         self._sent_views = sent_views
-        self._waiting: deque[bytes] = deque()  # more than a tick's only after inputs were skipped
         self._refusals: deque[Refusal] = deque(maxlen=MAX_UNSENT_REFUSALS)
 
     def run(self, lines: bytes, character: int) -> None:
         """Take the calls of this tick's input."""
-        waiting = self._waiting
-        waiting += lines.splitlines()
-        if len(waiting) > MAX_CALLS_PER_TICK * self._schema.max_inputs_ahead:
-            raise NetworkError("The client made calls faster than the server ticks.")
-        for _ in range(min(len(waiting), MAX_CALLS_PER_TICK)):
-            call = Call.decode(waiting.popleft())
+        for call in map(Call.decode, lines.splitlines()):
             _require_honest(call, character)
             if reason := self._try(call, character):
                 self._refusals.append(Refusal(call.member, reason[:_MAX_REASON_LENGTH]))

@@ -45,6 +45,11 @@ class RecordCodec:
         fields = [self.layout.by_name[name] for name in names]
         return np.array([field.offset + at for field in fields for at in np.flatnonzero(field.layout.mask)], np.intp)
 
+    def low_float_offsets(self) -> list[int]:
+        """The two low bytes of each `f32`, which do not compress. Without them it is right to 1 part in 128."""
+        singles = [leaf.bytes for leaf in self._floats if leaf.item.size == 4]
+        return [at + byte for span in singles for at in range(span.start, span.stop, 4) for byte in (0, 1)]
+
     def read(self, address: int) -> bytes:
         """The record at an address, with its padding cleared."""
         value = int.from_bytes(MEMORY[address : address + self.size], "little")

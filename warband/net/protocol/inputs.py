@@ -180,6 +180,8 @@ class InputQueue:
             return taken
         presses = sum(bool(each.pressed) for each in self._waiting.values())
         while self._to_skip and (not taken.pressed or presses > TARGET_SPARE + self._max_queued):
+            if len((taken.calls + self._waiting[self.last_applied + 1].calls).splitlines()) > MAX_CALLS_PER_TICK:
+                break
             later = self._pop_next()
             taken = later._replace(pressed=later.pressed | taken.pressed, calls=taken.calls + later.calls)
             presses -= bool(later.pressed)

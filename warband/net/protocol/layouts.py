@@ -4,10 +4,10 @@ Either side may have types that the other lacks. The server tells of its own in 
 """
 
 from collections import defaultdict
-from contextlib import suppress
 
 from warband.content import KINDS
 from warband.ecs import World, internals
+from warband.ecs.declarations import require_instance_layout
 from warband.errors import NetworkError, WarbandError
 from warband.net.protocol.codecs import codec_of
 from warband.net.protocol.wire import MessageKind, deflate_message, inflate_message, pack_sized, pack_uint
@@ -18,9 +18,12 @@ from warband.simulation.simulation import Simulation
 def register_character_components(sim: Simulation) -> None:
     """Make a client's world know what its features give to characters, even where no system names it."""
     for kind in sim.content[KINDS]:
-        with suppress(WarbandError):  # a feature may refuse a kind
-            for component in character_components(sim._context, kind, None):
-                internals.register_component(sim.world, type(component))
+        try:
+            components = character_components(sim._context, kind, None)
+        except WarbandError:  # a feature may refuse a kind
+            continue
+        for component in components:
+            internals.register_component(sim.world, require_instance_layout(component, "component").cls)
 
 
 def encode_layouts(world: World) -> bytes:

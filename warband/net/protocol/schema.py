@@ -76,12 +76,13 @@ class Schema:
         self.max_inputs_ahead = MAX_SECONDS_AHEAD * self.tick_rate  # inputs
         self.buttons = 2 ** len(action_names(sim.content)) - 1  # a mask
         self.server_only = list(dict.fromkeys(system for each in sharings for system in each.server_only))
+        self.restore_hooks = [each.restored for each in sharings]
         self.hidden = {cls for each in sharings for cls in each.hidden}
         self.unjudged = {cls for each in sharings for cls in each.unjudged}
         self.belongings = {cls: field for each in sharings for cls, field in each.belongings.items()}
         self.shown = _shown_specs({cls: names for each in sharings for cls, names in each.shown.items()}, 0)
         observed = {cls: names for each in sharings for cls, names in each.observed.items()}
-        self.observed = {each.codec.cls: each for each in _shown_specs(observed, _width_of(self.shown))}
+        self.observed = {each.codec.cls: each for each in _shown_specs(observed, _width_of(self.shown), coarse=True)}
         self.viewed = [*self.shown, *self.observed.values()]  # as they lie in a view's row
         chains = dict.fromkeys(chain for each in sharings for chain in each.chains)
         self.chains = list(map(_chain_spec, chains))
@@ -139,7 +140,7 @@ def _width_of(specs: Sequence[ShownSpec]) -> int:
     return sum(1 + len(each.offsets) for each in specs)
 
 
-def _shown_specs(components: Mapping[type, Sequence[str]], first_byte: int) -> list[ShownSpec]:
+def _shown_specs(components: Mapping[type, Sequence[str]], first_byte: int, coarse: bool = False) -> list[ShownSpec]:
     """In a view's row, each component has a byte that says whether the entity has it, and then its shown bytes."""
     specs = []
     start = first_byte + 1
@@ -152,6 +153,8 @@ def _shown_specs(components: Mapping[type, Sequence[str]], first_byte: int) -> l
             )
         if cls is not Transform:  # which is always shown
             offsets = codec.offsets_of(list(names or fields))
+            if coarse:
+                offsets = offsets[~np.isin(offsets, codec.low_float_offsets())]
             specs.append(ShownSpec(codec, offsets, _default_bytes(codec.layout), start, as_slice(offsets)))
             start += 1 + len(offsets)
     return specs

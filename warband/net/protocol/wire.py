@@ -111,7 +111,9 @@ def as_byte_rows(records: NDArray[np.generic]) -> ByteRows:
 
 
 def deflate_message(kind: MessageKind, body: bytes) -> bytes:
-    return bytes([kind]) + zlib.compress(body, level=4, wbits=-15)
+    window_bits = min(max(len(body).bit_length(), 9), 15)  # setting up a larger window takes longer than the work
+    stream = zlib.compressobj(level=4, wbits=-window_bits, memLevel=window_bits - 7)
+    return bytes([kind]) + stream.compress(body) + stream.flush()
 
 
 def encode_to_fit(encode: Callable[[int], bytes], count: int, max_size: int) -> tuple[bytes, int]:

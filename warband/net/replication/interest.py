@@ -33,10 +33,10 @@ class InterestQuery:
         self._yaws = np.concatenate([yaws for _, _, yaws in tables])
         self._axes = [np.concatenate([positions[:, axis] for _, positions, _ in tables]) for axis in range(3)]
 
-    def view(
+    def find(
         self, centre: Position, excluded: list[int], radius: float, max_count: int, guess: float
-    ) -> tuple[View, float]:
-        """The view of one interest set, and its *reach*: the radius, or less if that holds too many entities.
+    ) -> tuple[Poses, float]:
+        """The poses of one interest set, and its *reach*: the radius, or less if that holds too many entities.
 
         It looks first a little further than `guess`, such as the last reach, which in a crowd spares most of the work.
         """
@@ -50,8 +50,17 @@ class InterestQuery:
             radius = math.sqrt(squared[nearest[-1]])
         rows = rows[np.argsort(self._ids[rows])]
         positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * STEPS_PER_METRE) / STEPS_PER_METRE
-        poses = Poses(self._ids[rows], positions, self._yaws[rows])
-        return View(self._world.tick, poses, self._read_shown(poses.ids)), radius
+        return Poses(self._ids[rows], positions, self._yaws[rows]), radius
+
+    def views(self, sets: list[Poses]) -> list[View]:
+        """The view of each interest set. All are read at once, as the cost is by the table and not by the entity."""
+        ids, rows = np.unique(np.concatenate([each.ids for each in sets]), return_inverse=True)
+        shown = self._read_shown(ids)
+        ends = np.cumsum([len(each.ids) for each in sets])
+        return [
+            View(self._world.tick, poses, shown[part])
+            for poses, part in zip(sets, np.split(rows, ends[:-1]), strict=True)
+        ]
 
     def _find_within(
         self, centre: Position, distance: float, excluded: list[int]

@@ -190,8 +190,8 @@ def find_owned_entities(world: World, schema: Schema, character: int) -> list[in
     return owned
 
 
-def capture_predicted_state(world: World, schema: Schema, character: int) -> PredictedState:
-    entities = [_capture_entity(world, schema, entity) for entity in find_owned_entities(world, schema, character)]
+def capture_predicted_state(world: World, schema: Schema, owned: list[int]) -> PredictedState:
+    entities = [_capture_entity(world, schema, entity) for entity in owned]
     return PredictedState(entities, [each.read(address_of(world.resource(each.cls))) for each in schema.resources])
 
 

@@ -15,7 +15,7 @@ from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
-from warband.ecs.internals import EventCapture, EventGroups
+from warband.ecs.internals import EventCapture, EventGroups, mark_events_read
 from warband.ecs.reflection import StructuredArray
 from warband.errors import UsageError
 from warband.net.protocol.calls import Call
@@ -24,7 +24,12 @@ from warband.net.protocol.inputs import Input
 from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import MalformedError
 from warband.net.replication.events import EventReceiver
-from warband.net.replication.predicted_state import PredictedState, StateUpdate, capture_predicted_state
+from warband.net.replication.predicted_state import (
+    PredictedState,
+    StateUpdate,
+    capture_predicted_state,
+    find_owned_entities,
+)
 from warband.net.replication.replica import Replica
 from warband.simulation.simulation import Simulation
 
@@ -75,7 +80,7 @@ class Prediction:
         return self.last_applied + len(self.history)
 
     def new_requests(self) -> list[Request]:
-        """The requests that the host has made since the last tick. Raises `UsageError` for one that it may not."""
+        """The requests that the host has made since the last tick. If one raises `UsageError`, none is made."""
         groups = self._host_events + self._request_capture.drain()
         self._host_events = []
         requests = [
@@ -83,8 +88,13 @@ class Prediction:
             for type_index, records in groups
             for at in range(len(records))
         ]
-        for request in requests:
-            self._check_request(request)
+        try:
+            for request in requests:
+                self._check_request(request)
+        except UsageError:
+            for codec, _ in self._schema.requests:
+                mark_events_read(self._world, codec.cls)
+            raise
         self._requests += requests
         return requests
 
@@ -134,6 +144,8 @@ class Prediction:
 
     def _roll_back(self, update: StateUpdate) -> None:
         self._replica.apply_state(update)
+        for hook in self._schema.restore_hooks:
+            hook(self._sim._context, update.state.ids)
         self._events.roll_back(self.last_applied)
         self._request_capture.drain()
         if self._acknowledged:
@@ -167,7 +179,10 @@ class Prediction:
         self._events.add_predicted(sequence, self.character, replaying)
         self._request_capture.drain()  # the server's own systems will make the same ones
         is_sent = world.tick % self._schema.send_interval == self._send_phase
-        state = capture_predicted_state(world, self._schema, self.character) if is_sent else None
+        state = None
+        if is_sent:
+            owned = find_owned_entities(world, self._schema, self.character)
+            state = capture_predicted_state(world, self._schema, owned)
         return PredictedTick(
             player_input, proxy_poses, world.tick, world.get(self.character, Transform).position, state
         )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from warband.components.body import Body
+from warband.components.movement import Mode, Movement
 from warband.components.navigation import BlockedPlaces, Route
 from warband.components.navmeshes import BakedNavMeshes
 from warband.components.off_mesh import OffMeshRoute
@@ -17,7 +18,10 @@ from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKE_KERNELS
 from warband.spatial.navigation.graph.build import GRAPH_KERNELS
 from warband.spatial.navigation.pathfinder import find_paths
+from warband.systems.navigation.navmesh_edits import edit_navmeshes, restore_navmeshes
 from warband.systems.order import systems_of
+
+_NAVMESH_SYSTEMS = (restore_navmeshes, edit_navmeshes)
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
@@ -40,6 +44,14 @@ def _loaded(context: Context) -> None:
         ensure_navmeshes(context, np.unique(bodies["kind"]).tolist())
 
 
+def _bake_for_nav_walkers(context: Context, entities: list[int]) -> None:
+    """A client plans no routes, so it needs a navmesh only to walk on it."""
+    world = context.world
+    for entity in entities:
+        if world.has(entity, Movement) and world.get(entity, Movement).mode == Mode.NAV_WALKING:
+            ensure_navmeshes(context, [world.get(entity, Body).kind])
+
+
 def _keys_of(navmeshes: BakedNavMeshes) -> list[list[int]]:
     rows = navmeshes.rows, navmeshes.crouched_rows, navmeshes.obstacle_crouched_rows
     return [[baked.navmesh.key for baked in navmeshes.baked], *map(list, rows)]
@@ -56,5 +68,9 @@ NAVIGATION_FEATURE = Feature(
     loaded=_loaded,
     components=_components,
     prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
-    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route, BlockedPlaces, OffMeshRoute]),
+    sharing=Sharing(
+        server_only=[each for each in systems_of("navigation")["input"] if each not in _NAVMESH_SYSTEMS],
+        hidden=[Route, BlockedPlaces, OffMeshRoute],
+        restored=_bake_for_nav_walkers,
+    ),
 )
