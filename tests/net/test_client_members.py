@@ -152,6 +152,13 @@ def test_a_read_gives_the_servers_value_or_says_that_the_client_is_not_told(matc
         assert getattr(client.sim.crowd(), name).tolist() == getattr(match.sim.crowd(), name).tolist()
 
 
+def test_a_client_finds_the_servers_path_round_an_obstacle(match):
+    ends = (18, 20.5, 0), (23, 20.5, 0)
+    corners = match.clients[0].sim.path(*ends)
+    assert len(corners) > 2
+    assert corners.tolist() == match.sim.path(*ends).tolist()
+
+
 def test_a_client_saves_its_own_mounts(match, tmp_path):
     match.clients[0].character.save_mounts(tmp_path / "mounts.json")
     assert "destrier" in (tmp_path / "mounts.json").read_text()

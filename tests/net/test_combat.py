@@ -5,6 +5,7 @@ import pytest
 
 import warband as wb
 from tests.net.rig import BAD, CLEAN, Match
+from warband.components.items import Inventory
 from warband.components.melee import Fighter
 from warband.components.skills import GainExperience
 from warband.content import action_names
@@ -143,7 +144,7 @@ def test_a_served_game_replays_from_its_recording(tmp_path):
     assert wb.Simulation.replay(tmp_path / "duel.replay").checksum() == match.sim.checksum()
 
 
-def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
+def test_crafting_is_a_call_and_a_gift_to_oneself_is_not_sent():
     match = Match(features=None, kind="hero")
     client = match.join()
     hero = client.character
@@ -154,7 +155,7 @@ def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
     assert hero.craft("nylon").ok
     match.run(30)
     assert (real.count("nylon"), hero.count("nylon"), hero.count("fibre")) == (1, 1, 1)
-    hero.give("fibre", 9)
+    client.world.write(hero.id, Inventory, counts=9)
     match.run(30)
     assert real.count("fibre") == hero.count("fibre") == 1
 

@@ -45,7 +45,7 @@ def test_a_request_that_is_not_finite_drops_its_client(field, value):
         record = np.zeros(1, dtype_of(Aim))
         record["who"] = client.character.id
         record[field] = value
-        return bytes([MessageKind.REQUEST, len(match.server._schema.requests) - 1]) + record.tobytes()
+        return bytes([MessageKind.REQUEST, len(match.server._schema.requests) - 1]) + record.tobytes() + bytes(4)
 
     assert "a value that its field cannot hold" in sent_and_refused(match, message)
     assert match.sim.event_counts()["aim"] == 0

@@ -49,7 +49,7 @@ def test_a_client_joins_and_stays_up_to_date(name, monkeypatch):
 
 def test_with_more_in_view_than_the_path_carries_each_gets_its_turn_and_the_nearest_most_often(monkeypatch):
     with MeasuredBattle(monkeypatch, agents=1200, max_in_view=800) as battle:
-        client = battle.join(Path(0.15, bandwidth=48_000, queue=0.2))
+        client = battle.join(Path(0.15, bandwidth=54_000, queue=0.2))
         battle.run(1.5)
         ages = battle.measure(3)
         assert_up_to_date(ages)

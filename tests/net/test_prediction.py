@@ -9,6 +9,7 @@ from examples.climb import CLIMBING
 from tests.net.rig import BAD, CLEAN, FEATURES, FLOOR, Match, distance
 from warband.adapters.esper import SimulationProcessor
 from warband.components.body import Transform
+from warband.components.effects import ApplyEffect, Effect, Inputs
 from warband.ecs import Entity, Mut, Time, Writer, component, event, f32, resource, system
 from warband.errors import NetworkError, UsageError
 from warband.spatial import Platform
@@ -109,10 +110,10 @@ def test_a_client_neither_hurts_nor_kills_and_gets_back_what_it_despawns():
     match = Match()
     client = match.join()
     hero, entity = client.character, client.character.id
-    hero.apply_effect("damage", amount=1000)
+    client.world.send(ApplyEffect(entity, Effect.DAMAGE, inputs=Inputs(1000)))
     match.run()
     assert (hero.alive, hero.attribute("health")) == (True, 100)
-    hero.despawn()
+    client.world.despawn(entity)
     match.run()
     assert (hero.id, hero.alive, hero.attribute("dash_charges") > 0) == (entity, True, True)
     match.run(30)

@@ -72,7 +72,7 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
                 record[name] = rng.randint(1, 6)
             record["who"] = match.server.players[1].character.id
             inputs = [Input(1, -1, 1, trial, rng.getrandbits(9), rng.getrandbits(9), match.sim.tick - 5)] * 3
-            valid = [encode_inputs(1, inputs), bytes([MessageKind.REQUEST, type_index]) + record.tobytes()]
+            valid = [encode_inputs(1, inputs), bytes([MessageKind.REQUEST, type_index]) + record.tobytes() + bytes(4)]
             link.send(damaged(rng.choice(valid), rng), reliable=True)
             honest.step()
             match.server.step(6)

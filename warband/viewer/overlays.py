@@ -11,6 +11,7 @@ from warband.components.effects import EffectList
 from warband.components.goal import Goal
 from warband.components.mounts.rider import Rider, RideSession
 from warband.components.movement import Floor
+from warband.components.network import Authority
 from warband.simulation.explain import explanation_lines
 from warband.viewer.body_details import Blade, VisibleBodies
 from warband.viewer.draw_context import DrawContext
@@ -48,7 +49,7 @@ def draw_hit_box(ctx: DrawContext, blade: Blade) -> None:
 
 
 def draw_paths(ctx: DrawContext, scene: ViewerScene, visible: VisibleBodies) -> None:
-    if "navigation" in scene.sim.features:
+    if "navigation" in scene.sim.features and not scene.world.resource(Authority).predicting:
         for path in scene.sim.crowd(_nearest(ctx, visible, scene.world.has(visible.ids, Goal))).path:
             if path is not None and len(path) > 1:
                 ctx.lines(CYAN, path)

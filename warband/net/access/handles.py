@@ -107,7 +107,7 @@ def _guard(cls: type, name: str) -> Callable[..., object]:
             self._require_own(name)
         elif name == "attribute" and kwargs.get("base"):
             self._require_own("attribute(base=True)")
-        member = getattr(super(cls, self), name)  # type: ignore[arg-type]
+        member = getattr(super(cls, self), name)
         if name in rules.CALLS and len(ids):
             return self._context.calls.call(name, ids, member, args, kwargs)
         if name in rules.CONTROLS and len(ids):
