@@ -175,8 +175,8 @@ def test_no_argument_harms_the_server_or_gains_anything(match):
         lines += [Call(member, character.id, arguments).encode() for arguments in calls]
     before = character.inventory, character.skills, character.position
     began = match.sim.tick
-    for start in range(0, len(lines), MAX_CALLS_PER_TICK):
-        send(match, link, b"".join(lines[start : start + MAX_CALLS_PER_TICK]), 1)
+    for line in lines:
+        send(match, link, line, 1)
     match.run(20)
     assert link.closed is None
     assert len(refusals_of(link)) > 200

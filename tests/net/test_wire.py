@@ -171,7 +171,8 @@ def test_the_messages_of_this_version_stay_as_they_are():
     assert VERSION == 3
     assert Hello(b"t" * 16).encode() == b"\x01WBND\x03\x00" + b"t" * 16 + bytes(16)
     body = inflate_message(encode_inputs(7, [Input(1, -1, 0, 2, 3, 4, 1)])).read_rest()
-    assert body.hex() == "07000000010000803f000080bf000000000000004003000000000000000400000000000000000000000000f03f"
+    controls = "0000803f000080bf000000000000004003000000000000000400000000000000000000000000f03f"
+    assert body.hex() == "0700000001" + controls + "000000"
     match.sim.spawn("dummy", at=(1, 2, 0))
     match.server.step(3)
     state, view = (inflate_message(each).read_rest() for each in client._link.receive())

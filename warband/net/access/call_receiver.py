@@ -27,8 +27,11 @@ class CallReceiver:
 
     def run(self, lines: bytes, character: int) -> None:
         """Take the calls of this tick's input."""
+        calls: list[Call] = []
         for call in map(Call.decode, lines.splitlines()):
             _require_honest(call, character)
+            calls = rules.appended(calls, call)  # so that a tick has at most one of each that is dear, such as `go_to`
+        for call in calls:
             if reason := self._try(call, character):
                 self._refusals.append(Refusal(call.member, reason[:_MAX_REASON_LENGTH]))
 

@@ -45,13 +45,13 @@ class CallSender:
         call = Call(member, int(ids[0]), {name: as_argument(value, name) for name, value in given.items()})
         call.encode()  # which refuses one that is too long
         rules.check_choices(call)
-        waiting = [each for each in self._prediction.waiting_calls if not (rule.replaces and each[:2] == call[:2])]
-        if len(waiting) >= MAX_WAITING_CALLS:
+        waiting = rules.appended(self._prediction.waiting_calls, call)
+        if len(waiting) > MAX_WAITING_CALLS:
             raise LimitError(f"{MAX_WAITING_CALLS} calls are waiting to be sent, which is the limit. Step the client.")
         with self._prediction.running_call():
             result = run(*args, **kwargs)
         if not _is_refused(result):
-            self._prediction.waiting_calls = [*waiting, call]
+            self._prediction.waiting_calls = waiting
         if member in ("go_to", "chase", "stop"):
             self._yielded_stick = None if member == "stop" else self._stick()
         return result
@@ -94,7 +94,7 @@ class CallSender:
         if self._yielded_stick is not None:
             self._yielded_stick = None
             stop = Call("stop", self._prediction.character, {})
-            self._prediction.waiting_calls = [*(each for each in self._prediction.waiting_calls if each != stop), stop]
+            self._prediction.waiting_calls = rules.appended(self._prediction.waiting_calls, stop)
 
     def _stick(self) -> tuple[float, ...]:
         intent = self._world.get(self._prediction.character, Intent)

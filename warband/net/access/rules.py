@@ -84,6 +84,12 @@ def signature_of(member: str) -> inspect.Signature:
     return whole.replace(parameters=list(whole.parameters.values())[1:])
 
 
+def appended(calls: list[Call], call: Call) -> list[Call]:
+    """The calls and one more, without any that it replaces."""
+    replaces = CALLS[call.member].replaces
+    return [*(each for each in calls if not (replaces and each[:2] == call[:2])), call]
+
+
 def check_choices(call: Call) -> None:
     for name, allowed in CALLS[call.member].choices.items():
         if call.arguments[name] not in allowed:
