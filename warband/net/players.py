@@ -2,19 +2,23 @@
 
 import math
 import secrets
+from collections import deque
 
 import numpy as np
 
+from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
-from warband.ecs import Time
+from warband.ecs import Time, internals
 from warband.ecs.reflection import StructuredArray
 from warband.ecs.storage.entities import Ids
 from warband.errors import NetworkError, UsageError
+from warband.net.access.call_receiver import CallReceiver
 from warband.net.protocol import fragments
 from warband.net.protocol.handshake import SECRET_SIZE
-from warband.net.protocol.inputs import InputQueue, decode_inputs
-from warband.net.protocol.schema import Schema
+from warband.net.protocol.inputs import Input, InputQueue, decode_inputs
+from warband.net.protocol.layouts import encode_layouts
+from warband.net.protocol.schema import RequestSpec, Schema
 from warband.net.protocol.wire import MalformedError, MessageKind, Unpacker
 from warband.net.replication.event_queue import EventQueue
 from warband.net.replication.events import EventBatch
@@ -29,7 +33,7 @@ from warband.net.replication.predicted_state import (
     find_owned_entities,
 )
 from warband.net.replication.view_updates import ViewSender
-from warband.net.replication.views import Position
+from warband.net.replication.views import Position, View
 from warband.net.statistics import TrafficMeter
 from warband.net.transport.link import Link
 from warband.simulation.characters import Character
@@ -93,6 +97,10 @@ class ClientConnection:
         self._sim = sim
         self._schema = schema
         self._inputs = InputQueue(schema)
+        self._calls = CallReceiver(sim, schema, self.sent_views)
+        self._requests: deque[tuple[int, RequestSpec, StructuredArray]] = deque()  # each waits for this input
+        self._last_input = Input()
+        self._told_type_count = 0  # of the world, when its layouts were last sent
         self._views = ViewSender(schema)
         self._events = EventQueue()
         self._sent_at = -math.inf
@@ -101,6 +109,7 @@ class ClientConnection:
         self._starved_for = 0  # ticks without an input
         self._sent_count = 0
         self._owned: list[int] = []  # the player's entities, as of the last send
+        self._centre = np.zeros(3)  # of its view
         self._reach = 0.0  # of its view, in metres
 
     def receive(self) -> list[bytes]:
@@ -134,11 +143,22 @@ class ClientConnection:
             raise MalformedError("a player sends no such message")
 
     def apply_input(self, character: int) -> None:
-        """Give the character this tick's input."""
-        intent = self._sim.world.get(character, Intent)
+        """Give the character this tick's input, after its calls and requests."""
+        world = self._sim.world
         player_input = self._inputs.take()
+        if player_input and player_input.calls:
+            self._calls.run(player_input.calls, character)
+        while self._requests and self._requests[0][0] <= self._inputs.last_applied:
+            _, spec, record = self._requests.popleft()
+            spec.send(world, record)
+            self._handled_requests += 1
+        intent = world.get(character, Intent)
         if player_input:
+            held_by_order = intent.held & ~self._last_input.held if player_input.yields_stick else 0  # a crouch, say
             player_input.write_to(intent)
+            if held_by_order:
+                intent.held |= held_by_order
+            self._last_input = player_input
             self.interpolation_tick = player_input.interpolation_tick
             self._starved_for = 0
             return
@@ -152,48 +172,51 @@ class ClientConnection:
         assert self.player
         return not self._sent_count or (tick + self.player.number) % self._schema.send_interval == 0
 
-    def send_update(
-        self,
-        character: int,
-        interest: InterestQuery,
-        in_flight: EventsInFlight,
-        obstacles: StructuredArray,
-        players: Ids,
-        radius: float,
-        max_in_view: int,
-    ) -> None:
-        """Send the predicted state, then as much of the obstacles, the events and the view as the path has room for.
+    def begin_update(self, character: int, interest: InterestQuery, radius: float, max_in_view: int) -> Poses | None:
+        """Queue the new events, and give the interest set; or None if the path has no room for an update.
 
         Nothing is made unless it can leave at once, so no state or view waits behind an older one.
         """
         world = self._sim.world
         now = self.link.clock()
+        owned = find_owned_entities(world, self._schema, character)
+        centre = self._centre = np.array(tuple(world.get(character, Transform).position))
+        needed = _MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1
+        poses = None
+        if not self._sent_count or self.link.allowance() >= needed:
+            poses, self._reach = interest.find(centre, owned, radius, max_in_view, self._reach)
+        self._queue_events(owned, centre, now)
+        return poses
+
+    def send_update(self, view: View, in_flight: EventsInFlight, obstacles: StructuredArray, players: Ids) -> None:
+        """Send the predicted state, then as much of the obstacles, the events and the view as the path has room for."""
+        world = self._sim.world
+        now = self.link.clock()
         allowance = self.link.allowance()
-        centre = np.array(tuple(world.get(character, Transform).position))
-        if self._sent_count and allowance < (_MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1):
-            self._queue_events(find_owned_entities(world, self._schema, character), centre, now)
-            return
         inputs = self._inputs
         time = world.resource(Time)
         header = UpdateHeader(
             time.tick, time.seconds, inputs.last_applied, inputs.last_received, inputs.spare, self._handled_requests
         )
-        predicted = capture_predicted_state(world, self._schema, character)
+        predicted = capture_predicted_state(world, self._schema, self._owned)
         state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
+        if (type_count := internals.type_count(world)) != self._told_type_count:
+            self._told_type_count = type_count
+            self.link.send(encode_layouts(world), reliable=True)
+        if refusals := self._calls.take_refusals():
+            self.link.send(refusals, reliable=True)
         self._send(state)
         budget = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
         if changes := self.obstacles.take(obstacles, budget // 2):
             self.link.send(changes, reliable=True)
             budget -= min(len(changes), budget // 2)
 
-        view, self._reach = interest.view(centre, predicted.ids, radius, max_in_view, self._reach)
         self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
-        self._queue_events(predicted.ids, centre, now)
         event_budget = budget - min(self._views.estimate_size(view), budget // 3)
         if events := self._events.take(event_budget, inputs.last_applied, now):
             self.link.send(events, reliable=True)
             budget -= len(events)
-        for update in self._views.encode_updates(view, centre, players, budget):
+        for update in self._views.encode_updates(view, self._centre, players, budget):
             self._send(update)
         self.link.flush()
         self._sent_at = now
@@ -214,8 +237,11 @@ class ClientConnection:
     def _handle_request(self, unpacker: Unpacker, character: int) -> None:
         if (type_index := unpacker.read_uint(1)) >= len(self._schema.requests):
             raise MalformedError("there is no such request")
-        codec, check = self._schema.requests[type_index]
+        if len(self._requests) >= _MAX_MESSAGES_PER_TICK * self._schema.max_inputs_ahead:
+            raise NetworkError("The client sent requests without their inputs.")
+        codec, check = spec = self._schema.requests[type_index]
         data = unpacker.read_bytes(codec.size)
+        sequence = unpacker.read_uint(4)
         unpacker.expect_end()
         record = codec.records(codec.byte_rows(data))
         if record[codec.entity_fields[0]][0] != character:
@@ -226,8 +252,7 @@ class ClientConnection:
             check(self._sim._context, record[0])
         except UsageError as error:
             raise NetworkError(str(error)) from None
-        self._sim.world.send_many(codec.cls, 1, **{name: record[name] for name in codec.layout.by_name})
-        self._handled_requests += 1
+        self._requests.append((sequence, spec, record))
 
 
 def release_controls(intent: Intent) -> None:

@@ -15,6 +15,7 @@ from warband.errors import NetworkError, UsageError, WarbandError
 from warband.net import transport
 from warband.net.players import ClientConnection, Player, release_controls
 from warband.net.protocol import handshake
+from warband.net.protocol.layouts import encode_layouts
 from warband.net.protocol.schema import Schema
 from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
@@ -191,7 +192,8 @@ class Server:
             raise NetworkError(f"The server is full: it takes {self._max_clients}. Try again later.")
         connection.is_admitted = True
         obstacles = connection.obstacles.take(read_obstacles(self._sim.world))
-        connection.link.send(handshake.Welcome(connection.ticket, self._setup, obstacles).encode(), reliable=True)
+        welcome = handshake.Welcome(connection.ticket, self._setup, encode_layouts(self._sim.world), obstacles)
+        connection.link.send(welcome.encode(), reliable=True)
         connection.link.flush()
 
     def _admitted_tickets(self) -> set[bytes]:
@@ -246,9 +248,13 @@ class Server:
     def _tick(self, keep_events: bool) -> None:
         sim = self._sim
         world = sim.world
+        for connection in list(self._connections):
+            if player := connection.player:
+                try:
+                    connection.apply_input(player._entity)
+                except NetworkError as error:
+                    self.kick(player, str(error))
         playing = {connection.player._entity: connection for connection in self._connections if connection.player}
-        for character, connection in playing.items():
-            connection.apply_input(character)
         groups = self._capture.drain()  # those that the host has sent
         self._lag_compensator.fill(
             {each: (connection.sent_views, connection.interpolation_tick) for each, connection in playing.items()}
@@ -264,16 +270,23 @@ class Server:
             batch = EventBatch.from_groups(world, self._schema, groups)
             for connection in playing.values():
                 connection.new_events.append(batch)
-        due = [each for each, connection in playing.items() if connection.is_due(sim.tick) and world.is_alive(each)]
-        if due:
-            interest = InterestQuery(world, self._schema)
-            in_flight = EventsInFlight(world)
-            players = np.array(list(playing), np.int64)
-            obstacles = read_obstacles(world)
-            for character in due:
-                playing[character].send_update(
-                    character, interest, in_flight, obstacles, players, self._view_radius, self._max_in_view
-                )
+        self._send_updates(playing)
+
+    def _send_updates(self, playing: dict[int, ClientConnection]) -> None:
+        world = self._sim.world
+        due = [each for each, connection in playing.items() if connection.is_due(world.tick) and world.is_alive(each)]
+        if not due:
+            return
+        interest = InterestQuery(world, self._schema)
+        found = {each: playing[each].begin_update(each, interest, self._view_radius, self._max_in_view) for each in due}
+        sets = {character: poses for character, poses in found.items() if poses is not None}
+        if not sets:
+            return
+        in_flight = EventsInFlight(world)
+        players = np.array(list(playing), np.int64)
+        obstacles = read_obstacles(world)
+        for character, view in zip(sets, interest.views(list(sets.values())), strict=True):
+            playing[character].send_update(view, in_flight, obstacles, players)
 
 
 def _checked_range(value: float, name: str, limit: float) -> float:

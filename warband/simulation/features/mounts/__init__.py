@@ -157,6 +157,13 @@ MOUNTS_FEATURE = Feature(
     },
     sharing=Sharing(
         server_only=[open_sessions, run_lifecycle, detect_interruptions, end_interrupted_rides, remove_mounted_effect],
+        observed={
+            Rider: ["state", "revision", "outcome"],
+            RideSession: ["mount"],
+            OwnedMounts: ["active_companion"],
+            Mount: ["rider", "skin", "gait", "phase"],
+            Companion: ["identity"],
+        },
         belongings={RideSession: "mount", OwnedMounts: "active_companion"},
         private=[MountOutcome],
         requests={MountRequest: _validate_request},
