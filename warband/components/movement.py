@@ -39,6 +39,8 @@ __all__ = [
     "StopMotion",
 ]
 
+MAX_GRAZE = 0.005  # metres by which an obstacle, such as a bridge that sways, can push a body with no event
+
 ANY_MOTION = -1  # a `StopMotion.key` that matches every source
 
 
@@ -87,6 +89,10 @@ class Floor:
     platform: i32 = -1  # -1 for the fixed level
     free_region: FreeRegion = FreeRegion()  # the movement stage's own: where the body can move with no collision test
     polygon: i32 = -1  # of the navmesh, which stands in for `triangle` while nav walking
+
+    @jit
+    def is_on_obstacle(self) -> bool:
+        return self.walkable and self.triangle < 0 and self.platform < 0 and self.polygon < 0
 
     @jit
     def move_in_free_region(self: Mut["Floor"], move: Vec3) -> Vec3:

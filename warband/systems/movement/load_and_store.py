@@ -2,7 +2,7 @@
 
 from warband.components.body import Blocking, Body, Transform
 from warband.components.intent import Intent
-from warband.components.movement import Crushed, FellOut, Floor, Mode, Movement
+from warband.components.movement import MAX_GRAZE, Crushed, FellOut, Floor, Mode, Movement
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
@@ -74,7 +74,8 @@ def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement)
     mode, custom = mover.mode, mover.custom
     mover.mode, mover.custom = movement.last_mode, movement.last_custom
     enter(mover, scene, mode, custom)
-    if mover.position != movement.last_position:
+    is_grazed = mover.floor.is_on_obstacle() and (mover.position - movement.last_position).length() <= MAX_GRAZE
+    if mover.position != movement.last_position and not is_grazed:  # or the ledge guard would lose its hold
         mover.floor = Floor()
     if mode != Mode.NONE and not movement.has_run:
         mover.position = move_out_of_solids(scene.terrain, mover.capsule(), scene.time.seconds)

@@ -118,7 +118,7 @@ def move_by_floor_grid(
     margin = vertical_margin(capsule)
     if terrain.is_near_obstacle(capsule.foot, capsule.radius + move.length(), margin, capsule.height + margin):
         end, wall = resolve_walk_among_obstacles(floor_grid, terrain.geometry, capsule, move)
-        if end.is_resolved and end.triangle < 0 and not end.on_face and end.normal.z < _MIN_LEAN_COSINE:
+        if end.is_resolved and end.triangle < 0 and end.normal.z < _MIN_LEAN_COSINE:
             return False, move, wall  # the ledge guard must see this step
     else:
         end = resolve_walk(floor_grid, triangles, capsule, move)
@@ -175,9 +175,8 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
 def _leans_off_obstacle(mover: Mover, scene: Scene, before: Floor) -> bool:
     """Whether it has gone so far out over an obstacle's edge that a slight move of the obstacle would drop it."""
     floor = mover.floor
-    is_on_obstacle = floor.triangle < 0 and floor.platform < 0
     leans_further = floor.normal.z < min(_MIN_LEAN_COSINE, before.normal.z - EPSILON)
-    return is_on_obstacle and leans_further and floor_under_feet(mover, scene) == ZERO
+    return floor.is_on_obstacle() and leans_further and floor_under_feet(mover, scene) == ZERO
 
 
 @jit(inline=False)

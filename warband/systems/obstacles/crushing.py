@@ -1,7 +1,7 @@
 """Crushing: a body on which an obstacle is placed is moved to the nearest free place."""
 
 from warband.components.body import Body, Transform
-from warband.components.movement import Crushed, Gravity, Mode, Movement
+from warband.components.movement import MAX_GRAZE, Crushed, Gravity, Mode, Movement
 from warband.components.obstacles import LevelChanged
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Reader, Time, Writer, bundle, jit, system
@@ -10,8 +10,6 @@ from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.movement.mover_state import UP, is_grounded
 from warband.systems.obstacles.waking import has_level_changed, is_near_change
-
-_MAX_GRAZE = 0.005  # metres by which a body can be moved with no event, as by the edge of a bridge that sways
 
 
 @bundle
@@ -42,7 +40,7 @@ def free_crushed_bodies(
 
 @jit
 def is_worth_reporting(crushed: Crushed, start: Point) -> bool:
-    return not crushed.fits or (crushed.position - start).length() > _MAX_GRAZE
+    return not crushed.fits or (crushed.position - start).length() > MAX_GRAZE
 
 
 @jit
