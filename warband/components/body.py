@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from warband.ecs import Point, Vec3, component, f32, i32, jit, u16
+from warband.components.frames import UP
+from warband.ecs import Entity, Point, Vec3, component, f32, i32, jit, u16
 
 __all__ = ["Blocking", "Body", "Transform"]
 
@@ -41,7 +42,14 @@ class Body:
         return self.alive & (self.blocking != Blocking.NOBODY)
 
 
+@component
+class Master:
+    """The character whose own mount a body is: its rider, or else its owner. That one's powers spare it."""
+
+    who: Entity = 0
+
+
 @jit
-def chest_position(transform: Transform, body: Body, fraction: f32 = CHEST_HEIGHT) -> Point:
+def chest_position(transform: Transform, body: Body, up: Vec3 = UP, fraction: f32 = CHEST_HEIGHT) -> Point:
     """The point on a body's axis at this fraction of its height, from which it shoots, throws and casts."""
-    return transform.position + Vec3(0, 0, body.height * fraction)
+    return transform.position + up * (body.height * fraction)

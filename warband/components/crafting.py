@@ -21,6 +21,7 @@ class CraftRefusal(StrEnum):
 class Station:
     position: Point
     station: u16  # a row of `[stations]`
+    rides: bool = True  # it lies on a platform, or is too new to know
 
 
 @event

@@ -37,6 +37,7 @@ class Bullet:
     gun: u16
     ammunition: u16
     has_hit: bool = False
+    base_velocity: Vec3 = Vec3(0, 0, 0)  # of its shooter's platform, or the one it last hit; it flies relative to that
 
 
 @event

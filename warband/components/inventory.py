@@ -43,6 +43,7 @@ class PropFlight:
     velocity: Vec3
     team: i32
     harmful: bool = True  # until it first hits something
+    up: Vec3 = Vec3(0, 0, 1)  # its thrower's: it falls as that one would
 
 
 @resource(scratch=True)

@@ -48,6 +48,7 @@ class Loot:
     position: Point
     count: u32
     item: u16
+    rides: bool = True  # it lies on a platform, or is too new to know
 
 
 @component
@@ -55,6 +56,7 @@ class Prop:
     position: Point
     prop: u16  # a row of `[props]`
     flying: bool = False
+    rides: bool = True  # it lies on a platform, or is too new to know
 
 
 @event

@@ -11,6 +11,7 @@ class Pickup:
     equipment: u16
     reach: f32 = 1.5
     on_touch: bool = False  # taken by whoever comes in reach, without pressing `interact`
+    rides: bool = True  # it lies on a platform, or is too new to know
 
 
 @event

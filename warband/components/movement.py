@@ -107,6 +107,17 @@ class Gravity:
     """Add this to a body whose "up" is not +Z. It walks, steps, jumps and falls in that frame."""
 
     up: Vec3 = Vec3(0, 0, 1)  # of length 1
+    last_up: Vec3 = Vec3(0, 0, 1)  # the movement stage's own, by which it notices a change
+
+
+@component
+class InheritedVelocity:
+    """What a falling body has from the platform that it left, or a rider from its mount's. It steers relative to that.
+
+    Bodies have this only in a level that has platforms.
+    """
+
+    value: Vec3 = Vec3(0, 0, 0)
 
 
 @event
@@ -157,6 +168,7 @@ class StartMotion:
     yaw: f32 = 0.0
     end: MotionEnd = MotionEnd.KEEP
     end_velocity: Vec3 = Vec3(0, 0, 0)
+    ends_on_launch: bool = False  # a jump, or any other `Launch` upwards, ends it
 
 
 @struct
@@ -171,6 +183,7 @@ class MotionSource:
     displacement: Vec3 = Vec3(0, 0, 0)  # what it has asked for so far
     velocity: Vec3 = Vec3(0, 0, 0)  # on this tick
     tick_fraction: f32 = 1.0  # less than 1 if it ends part of the way through this tick
+    platform: i32 = -1  # that `request.point` lies on
 
 
 @resource

@@ -1,5 +1,6 @@
 """The neighbour grid of all bodies."""
 
+from warband.components.frames import FrameTable
 from warband.ecs import EMPTY, Buffer, Vec3, f32, jit, resource
 from warband.spatial import NeighbourGrid
 
@@ -14,6 +15,7 @@ class Neighbours:
     """
 
     grid: NeighbourGrid = NeighbourGrid()
+    frames: FrameTable = FrameTable()
     body_count: int = 0  # bodies that the build in progress will insert
     radii: Buffer[f32] = EMPTY  # of those, in the order of their tables
 

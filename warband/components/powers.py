@@ -1,6 +1,6 @@
 """Powers are abilities that act on the world: they push, heal, summon, gather, throw and teleport."""
 
-from warband.ecs import Entity, Point, component, event, f64, u8
+from warband.ecs import Entity, Point, component, event, f64, i32, u8
 
 
 @component
@@ -19,6 +19,8 @@ class TeleportAnchors:
     second: Point
     expires_at: f64
     count: u8
+    first_platform: i32 = -1  # that each lies on
+    second_platform: i32 = -1
 
 
 @event

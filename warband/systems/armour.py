@@ -5,6 +5,7 @@ from warband.components.armour import Absorbed
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.life import Armoured, IncomingHit
+from warband.components.neighbours import Neighbours
 from warband.content.armour.table import ArmourRule, ArmourTable
 from warband.content.rule_table.table import RuleTable
 from warband.content.tables import NO_INDEX
@@ -30,6 +31,7 @@ class AbsorbHitsParams:
     loadouts: Lookup[Loadout]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
+    neighbours: Neighbours
     absorptions: Writer[Absorbed]
 
 
@@ -40,7 +42,7 @@ def absorb_hits(hit: IncomingHit, params: AbsorbHitsParams, effects: Writer[Appl
     amount = hit.amount
     if who not in params.armoured:
         return
-    height = (hit.position - params.transforms[who].position).z
+    height = (hit.position - params.transforms[who].position).dot(params.neighbours.frames.up_of(who))
     zone = table.zone_at(clamp(height / params.bodies[who].height, 0, 1))
     for item in params.loadouts[who].worn():
         if zone != NO_INDEX and item < len(table.pieces) and table.pieces[item].covers >> zone & 1 != 0:

@@ -4,16 +4,23 @@ from warband.components.body import Body, Transform
 from warband.components.crafting import Craft, Crafted, CraftRefusal, Station, StationGrid
 from warband.components.items import Inventory
 from warband.components.tags import TagLookup, TagSet
+from warband.components.terrain import Terrain
 from warband.content.crafting.table import CraftingTable, RecipeRule
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Lookup, Mut, Reader, Writer, assign, bundle, copy, jit, local, system
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, assign, bundle, copy, jit, local, system
 from warband.spatial import Neighbour
+from warband.systems.platform_riding import carry_item, has_platforms
 
 
 @system
 def add_stations_to_grid(me: Entity, station: Station, requests: Reader[Craft], station_grid: Mut[StationGrid]) -> None:
     if len(requests) > 0:
         station_grid.grid.add(Neighbour(me, station.position))
+
+
+@system(when=has_platforms)
+def carry_stations(station: Mut[Station], terrain: Terrain, time: Time) -> None:
+    station.position, station.rides = carry_item(terrain, station.position, station.rides, time)
 
 
 @bundle

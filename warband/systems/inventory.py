@@ -5,6 +5,7 @@ import math
 from warband.components.abilities import Pressed
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform, chest_position
+from warband.components.frames import ZERO, rotate_to_up
 from warband.components.intent import Action, Intent
 from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted, PropFlight, Thrown
 from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
@@ -38,9 +39,11 @@ from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
 from warband.systems.line_of_sight import is_item_in_sight
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.obstacles.waking import has_level_changed
+from warband.systems.platform_riding import carry_item, cast_moving_ray, floor_under_point, has_platforms
 from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
 SKIN = 0.01  # metres that a prop stays off what it hits
+_LOST_SPEED = 200.0  # m/s: a prop that falls sideways or upwards never passes the kill height, and is gone at this
 _ITEM_RADIUS = 0.1  # metres: the room that an item needs, and how far above a floor it may lie
 
 
@@ -66,22 +69,43 @@ def add_inventories(
             commands.add(request.who, Inventory())
 
 
+@bundle
+class DropAccess:
+    transforms: Lookup[Transform]
+    neighbours: Neighbours
+    terrain: Terrain
+    time: Time
+
+
+@jit(inline=False)
+def _drop_position(access: DropAccess, who: Entity) -> Point:
+    """A character's feet, or the platform below if it is in the air or the saddle and moves with that."""
+    feet = access.transforms[who].position
+    frame = access.neighbours.frames.of(who)
+    if frame.velocity == ZERO or frame.up.z != 1:
+        return feet
+    floor = floor_under_point(
+        access.terrain, feet, f32(max(feet.z - access.terrain.kill_height, 0.0)), access.time.seconds
+    )
+    return floor.point if floor.platform >= 0 else feet
+
+
 @system
 def transfer_items(
     gives: Reader[GiveItems],
     drops: Reader[DropItems],
     inventories: Lookup[Mut[Inventory]],
-    transforms: Lookup[Transform],
+    access: DropAccess,
     commands: Commands,
 ) -> None:
     for give in gives:
         overflow = give.count - inventories[give.who].add(give.item, give.count) if give.who in inventories else 0
         if overflow > 0:
-            commands.spawn(Loot(transforms[give.who].position, overflow, give.item))
+            commands.spawn(Loot(_drop_position(access, give.who), overflow, give.item))
     for drop in drops:
         dropped = -inventories[drop.who].add(drop.item, -drop.count) if drop.who in inventories else 0
         if dropped > 0:
-            commands.spawn(Loot(transforms[drop.who].position, dropped, drop.item))
+            commands.spawn(Loot(_drop_position(access, drop.who), dropped, drop.item))
 
 
 @system
@@ -113,6 +137,7 @@ def build_ground_item_grid(items: Mut[GroundItemGrid]) -> None:
 @bundle
 class GroundItemAccess:
     items: GroundItemGrid
+    neighbours: Neighbours
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -122,8 +147,9 @@ class GroundItemAccess:
 
 @jit(inline=False)
 def _is_in_sight(access: GroundItemAccess, who: Entity, item: Point) -> bool:
-    chest = chest_position(access.transforms[who], access.bodies[who])
-    return is_item_in_sight(access.terrain, chest, item, access.time.seconds)
+    up = access.neighbours.frames.up_of(who)
+    chest = chest_position(access.transforms[who], access.bodies[who], up)
+    return is_item_in_sight(access.terrain, chest, up, item, access.time.seconds)
 
 
 @system
@@ -174,10 +200,11 @@ def throw_props(
             chosen = entry.entity
             nearest = distance
     if chosen != 0:
-        props[chosen].position = chest_position(access.transforms[who], access.bodies[who])
+        frame = access.neighbours.frames.of(who)
+        props[chosen].position = chest_position(access.transforms[who], access.bodies[who], frame.up)
         props[chosen].flying = True
-        velocity = (heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift)
-        access.commands.add(chosen, PropFlight(who, velocity, access.bodies[who].team))
+        own = rotate_to_up((heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift), frame.up)
+        access.commands.add(chosen, PropFlight(who, own + frame.velocity, access.bodies[who].team, up=frame.up))
         thrown.send(Thrown(who, chosen))
 
 
@@ -198,16 +225,29 @@ def move_thrown_props(
 ) -> None:
     rule = params.table.props[prop.prop]
     dt = params.time.dt
-    flight.velocity -= Vec3(0, 0, params.table.gravity * dt)
-    wall = params.terrain.ray(prop.position, flight.velocity * dt, end_of_tick(params.time))
-    move = flight.velocity * (dt * wall.fraction)
+    terrain = params.terrain
+    start, end = params.time.seconds, end_of_tick(params.time)
+    pull = flight.up * (params.table.gravity * dt)
+    move = (flight.velocity - pull * 0.5) * dt  # the mean velocity traces the true parabola, at any tick rate
+    flight.velocity -= pull
+    wall = cast_moving_ray(terrain, prop.position, move, start, end)
+    move *= wall.fraction
     if flight.harmful:
-        sweep = ProjectileSweep(prop.position, move, rule.radius, flight.team, flight.thrower)
+        sweep = ProjectileSweep(
+            prop.position,
+            move,
+            rule.radius,
+            flight.team,
+            flight.thrower,
+            left_at_start=f32(1),
+            left_at_end=1 - wall.fraction,
+        )
         seen = params.lag_compensation.seen_by(flight.thrower)
-        body_hit = sweep_projectile(sweep, params.neighbours.grid, params.hittable, seen)
+        body_hit = sweep_projectile(sweep, params.neighbours, params.hittable, seen)
         if body_hit.victim != 0:
-            prop.position += move * body_hit.fraction
-            flight.velocity = Vec3(0, 0, 0)
+            frame = params.neighbours.frames.of(body_hit.victim)
+            prop.position += move * body_hit.fraction + frame.drift * (1 - wall.fraction * body_hit.fraction)
+            flight.velocity = frame.velocity
             flight.harmful = False
             hit = IncomingHit(flight.thrower, body_hit.victim, prop.position, rule.damage, rule.effect)
             deal_hit(params.hit_access, hit)
@@ -215,14 +255,29 @@ def move_thrown_props(
         if wall.obstacle != 0 and can_hurt(params.hit_access.breakables, wall.obstacle, flight.team):
             hit_obstacle(params.hit_access, Hit(flight.thrower, wall.obstacle, wall.point, rule.damage))
     prop.position += move + wall.normal * SKIN
-    if wall.found and wall.normal.z >= DEFAULT_WALKABLE_COSINE:
+    wall_velocity = ZERO
+    if wall.platform >= 0:
+        prop.position = wall.point + wall.normal * SKIN
+        wall_velocity = terrain.platforms.velocity_at(wall.platform, prop.position, end)
+    if wall.found and wall.normal.dot(flight.up) >= DEFAULT_WALKABLE_COSINE:
         prop.flying = False
+        prop.rides = wall.platform >= 0
         commands.remove(me, PropFlight)
     elif wall.found:
-        flight.velocity = flight.velocity - wall.normal * flight.velocity.dot(wall.normal)
+        flight.velocity -= wall.normal * (flight.velocity - wall_velocity).dot(wall.normal)
         flight.harmful = False
-    elif prop.position.z < params.terrain.kill_height:
+    elif prop.position.z < terrain.kill_height or (flight.up.z != 1 and flight.velocity.dot(flight.up) < -_LOST_SPEED):
         commands.despawn(me)
+
+
+@system(when=has_platforms)
+def carry_loot(loot: Mut[Loot], terrain: Terrain, time: Time) -> None:
+    loot.position, loot.rides = carry_item(terrain, loot.position, loot.rides, time)
+
+
+@system(when=has_platforms, without=[PropFlight])
+def carry_props(prop: Mut[Prop], terrain: Terrain, time: Time) -> None:
+    prop.position, prop.rides = carry_item(terrain, prop.position, prop.rides, time)
 
 
 @bundle

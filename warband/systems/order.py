@@ -10,8 +10,17 @@ from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
-from warband.systems.mounts import companions, control_transfer, level_changes, lifecycle, locomotion, sensors, temper
-from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
+from warband.systems.mounts import (
+    carrying,
+    companions,
+    control_transfer,
+    level_changes,
+    lifecycle,
+    locomotion,
+    sensors,
+    temper,
+)
+from warband.systems.movement import body_frames, main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import (
     barriers,
     link_queue,
@@ -55,6 +64,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("inventory", inventory.settle_props),
         ("navigation", navmesh_edits.edit_navmeshes),
         ("navigation", route_revision.revise_routes),
+        ("movement", body_frames.turn_bodies),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.apply_cues),
         ("script", script_changes.note_level_change),
@@ -100,6 +110,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         # Control transfer comes first: all input is written by now, and no ability has read a rider's yet.
         ("mounts", control_transfer.capture_rider_input),
         ("mounts", control_transfer.transfer_controls),
+        ("mounts", carrying.record_masters),
         ("mounts", companions.follow_owners),
         ("mounts", temper.apply_temper),
         ("mounts", locomotion.drive_ground_mounts),
@@ -160,6 +171,11 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", main_loop.move_bodies),
         ("movement", root_motion.end_motions),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
+        ("inventory", inventory.carry_loot),
+        ("inventory", inventory.carry_props),
+        ("mobility", pickups.carry_pickups),
+        ("crafting", crafting.carry_stations),
+        ("powers", teleport.carry_anchors),
     ],
     # Melee swings, bullets and thrown props find their victims and queue hits.
     "hit_trace": [
@@ -178,6 +194,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", sensors.apply_hard_landing_damage),
         ("mounts", sensors.update_mount_state),
         ("mounts", sensors.update_riders),
+        ("mounts", carrying.carry_riders),
         ("mounts", lifecycle.open_sessions),
         ("mounts", lifecycle.run_lifecycle),
     ],

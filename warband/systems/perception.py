@@ -6,6 +6,7 @@ from typing import Annotated
 from warband.components.attributes import Attributes
 from warband.components.awareness import MAX_SENSED_ENEMIES, Awareness
 from warband.components.body import Body, Transform
+from warband.components.frames import FrameTable, horizontal_part, rotate_to_up
 from warband.components.neighbours import Neighbours
 from warband.components.perception import Sense, Sensed
 from warband.components.tags import TagLookup, Tags, TagSet
@@ -47,6 +48,7 @@ class Observer:
     me: Entity
     position: Point
     facing: Vec3
+    up: Vec3
     senses: SenseRule
     height: f32
     team: i32
@@ -60,22 +62,26 @@ class Observer:
 
 
 @jit
-def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: Body, tags: TagSet) -> Observer:
+def observer_of(
+    table: PerceptionTable, me: Entity, transform: Transform, body: Body, up: Vec3, tags: TagSet
+) -> Observer:
     night = tags.has(table.night_vision)
     thermal = tags.has(table.thermal_vision)
     smells = tags.has(table.smell)
-    facing = heading(transform.yaw)
+    facing = rotate_to_up(heading(transform.yaw), up)
     senses = table.kinds[body.kind]
-    return Observer(me, transform.position, facing, senses, body.height, body.team, night, thermal, smells)
+    return Observer(me, transform.position, facing, up, senses, body.height, body.team, night, thermal, smells)
 
 
 @jit
-def find_sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
+def find_sense(
+    table: PerceptionTable, terrain: Terrain, frames: FrameTable, observer: Observer, other: Neighbour, seconds: f64
+) -> Sense:
     offset = other.position - observer.position
     senses = observer.senses
-    in_cone = offset.dot(observer.facing) >= senses.min_cosine * offset.flat().length()
+    in_cone = offset.dot(observer.facing) >= senses.min_cosine * horizontal_part(offset, observer.up).length()
     if in_cone and offset.length() <= senses.sight:
-        seen = _check_sight(table, terrain, observer, other, seconds)
+        seen = _check_sight(table, terrain, observer, other, frames.up_of(other.entity), seconds)
         if seen != Sense.NONE:
             return seen
     has_scent = other.team != observer.team or not other.alive
@@ -83,10 +89,12 @@ def find_sense(table: PerceptionTable, terrain: Terrain, observer: Observer, oth
 
 
 @jit(inline=False)
-def _check_sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
-    eyes = observer.position + Vec3(0, 0, observer.height * EYE_HEIGHT)
+def _check_sight(
+    table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, other_up: Vec3, seconds: f64
+) -> Sense:
+    eyes = observer.position + observer.up * (observer.height * EYE_HEIGHT)
     seen = Sense.SIGHT
-    head = other.position + Vec3(0, 0, other.height * EYE_HEIGHT)
+    head = other.position + other_up * (other.height * EYE_HEIGHT)
     is_far = (other.position - observer.position).length() > observer.senses.sight_in_dark
     if is_far and (
         table.night or (table.has_darkness and _crosses_darkness_or_smoke(table, terrain, head, Vec3(0, 0, 0), True))
@@ -158,7 +166,7 @@ def update_awareness(
 ) -> None:
     if (me + params.time.tick) % params.table.look_every != 0:
         return
-    observer = observer_of(params.table, me, transform, body, params.tags[me])
+    observer = observer_of(params.table, me, transform, body, params.neighbours.frames.up_of(me), params.tags[me])
     nearest = local(NearestEnemies())
     inner, outer = f32(-1), f32(_FIRST_RING_RADIUS)
     while body.alive and inner < min(observer.max_range(), nearest.max_distance()):
@@ -176,8 +184,10 @@ def _search_ring(
             continue
         distance = (other.position - observer.position).length()
         if inner < distance <= outer and distance < nearest.max_distance():
-            sensed = find_sense(params.table, params.terrain, observer, other, params.time.seconds) != Sense.NONE
-            if sensed and other.entity in params.hittable:
+            sense = find_sense(
+                params.table, params.terrain, params.neighbours.frames, observer, other, params.time.seconds
+            )
+            if sense != Sense.NONE and other.entity in params.hittable:
                 nearest.insert(other.entity, distance)
 
 
@@ -204,6 +214,7 @@ class SenseQueryResults:
 def run_sense_queries(
     table: PerceptionTable,
     terrain: Terrain,
+    frames: FrameTable,
     seconds: f64,
     queries: Span[SenseQuery],
     everybody: Span[Neighbour],
@@ -214,22 +225,28 @@ def run_sense_queries(
         result.grid.add(other)
     result.grid.build()
     for query in queries:
-        observer = observer_of(table, query.entity, query.transform, query.body, query.tags)
+        observer = observer_of(table, query.entity, query.transform, query.body, frames.up_of(query.entity), query.tags)
         if query.only.entity != 0:
-            sense = _query_sense(table, terrain, observer, query.body, query.only, seconds)
+            sense = _query_sense(table, terrain, frames, observer, query.body, query.only, seconds)
             result.found.append(Sensed(observer.me, query.only.entity, sense))
             continue
         for other in result.grid.near(observer.position, observer.max_range()):
-            sense = _query_sense(table, terrain, observer, query.body, other, seconds)
+            sense = _query_sense(table, terrain, frames, observer, query.body, other, seconds)
             if sense != Sense.NONE:
                 result.found.append(Sensed(observer.me, other.entity, sense))
 
 
 @jit(inline=False)
 def _query_sense(
-    table: PerceptionTable, terrain: Terrain, observer: Observer, body: Body, other: Neighbour, seconds: f64
+    table: PerceptionTable,
+    terrain: Terrain,
+    frames: FrameTable,
+    observer: Observer,
+    body: Body,
+    other: Neighbour,
+    seconds: f64,
 ) -> Sense:
     """`find_sense`, except that the dead sense nothing, and nobody senses itself."""
     if not body.alive or other.entity == observer.me:
         return Sense.NONE
-    return find_sense(table, terrain, observer, other, seconds)
+    return find_sense(table, terrain, frames, observer, other, seconds)

@@ -77,7 +77,7 @@ class Mount:
     forced_exit: RequestKind = RequestKind.NONE  # the forced exit that its situation calls for
     phase: f32 = 0.0  # how far it is through its stride, from 0 to 1
     yaw: f32 = 0.0
-    velocity: Vec3 = Vec3(0, 0, 0)
+    velocity: Vec3 = Vec3(0, 0, 0)  # relative to the platform that it stands on, or has jumped from
     seat: Point = Point(0, 0, 0)
     environment: MountEnvironment = MountEnvironment()
     recent_safe_position: Point = Point(0, 0, 0)  # a place where it lately stood on dry floor

@@ -30,6 +30,7 @@ class SlashRule:
     reach: f32  # the furthest that a socket is from the body's axis
     max_socket_speed: f32  # metres per hit window
     damage_scale: f32
+    lowest_tip: f32 = 0.0  # metres above the feet
 
 
 @struct
@@ -90,7 +91,9 @@ def _compile_slash(slash: Slash, keyframes: SpanBuilder[BladeKeyframe]) -> Slash
     added = keyframes.add(
         BladeKeyframe(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True)
     )
-    return SlashRule(added, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale)
+    return SlashRule(
+        added, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale, up[:, 1].min()
+    )
 
 
 def compile_melee(content: Content) -> MeleeTable:

@@ -13,7 +13,7 @@ from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
-from warband.systems.mobility.pickups import take_pickups
+from warband.systems.mobility.pickups import carry_pickups, take_pickups
 from warband.systems.order import systems_of
 
 MAX_PICKUP_REACH = 100.0  # m
@@ -35,5 +35,5 @@ MOBILITY_FEATURE = Feature(
     files=[builtin_file("mobility/mobility.toml")],
     tables=lambda context: [compile_mobility(context.content)],
     events={"dash": Dashed},
-    sharing=Sharing(server_only=[take_pickups], shown={Pickup: ()}, predicted=[Dashed]),
+    sharing=Sharing(server_only=[take_pickups, carry_pickups], shown={Pickup: ()}, predicted=[Dashed]),
 )

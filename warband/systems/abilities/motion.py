@@ -2,11 +2,12 @@
 
 from warband.components.abilities import AbilityEnded, AbilityStarted, Jumped
 from warband.components.body import Body
-from warband.components.movement import Gravity, Launch, StopMotion
+from warband.components.movement import Launch, StopMotion
+from warband.components.neighbours import Neighbours
 from warband.components.tags import Tag
 from warband.content.movement import MovementTable
 from warband.content.rule_table.table import RuleTable
-from warband.ecs import Entity, Lookup, Vec3, Writer, bundle, f32, jit, system
+from warband.ecs import Entity, Lookup, Writer, bundle, f32, jit, system
 
 FIRST_MOTION_KEY = 1 << 20  # well clear of the keys that other systems might choose
 
@@ -25,15 +26,17 @@ def stop_cancelled_motion(ended: AbilityEnded, stops: Writer[StopMotion]) -> Non
 
 @bundle
 class JumpAccess:
-    gravities: Lookup[Gravity]
+    neighbours: Neighbours
     launches: Writer[Launch]
     jumps: Writer[Jumped]
 
 
 @jit
 def set_upward_speed(jump_access: JumpAccess, who: Entity, speed: f32) -> None:
-    up = jump_access.gravities[who].up if who in jump_access.gravities else Vec3(0, 0, 1)
-    jump_access.launches.send(Launch(who, up * speed, set_vertical=True))
+    """Set it relative to the platform that the body stands on, or has left."""
+    frame = jump_access.neighbours.frames.of(who)
+    rise = speed + frame.inherited_velocity().dot(frame.up)
+    jump_access.launches.send(Launch(who, frame.up * rise, set_vertical=True))
 
 
 @system

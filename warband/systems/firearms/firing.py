@@ -6,6 +6,7 @@ from warband.components.abilities import AbilityEnded, AbilityStarted, Activate,
 from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform, chest_position
 from warband.components.firearms import ActiveAim, Bullet, Fired, Misfired, ShooterSettings
+from warband.components.frames import rotate_from_up, rotate_to_up
 from warband.components.intent import Intent
 from warband.components.items import Inventory
 from warband.components.neighbours import Neighbours
@@ -150,12 +151,14 @@ def _build_bullet(shooters: ShooterAccess, who: Entity, gun_row: int, ammunition
         team=shooters.bodies[who].team,
         gun=gun_row,
         ammunition=ammunition,
+        base_velocity=shooters.neighbours.frames.of(who).velocity,
     )
 
 
 @jit
 def _muzzle_position(shooters: ShooterAccess, who: Entity) -> Point:
-    return chest_position(shooters.transforms[who], shooters.bodies[who], shooters.table.muzzle_height)
+    up = shooters.neighbours.frames.up_of(who)
+    return chest_position(shooters.transforms[who], shooters.bodies[who], up, shooters.table.muzzle_height)
 
 
 @jit
@@ -166,21 +169,24 @@ def _shot_direction(shooters: ShooterAccess, who: Entity, muzzle: Point, gun: Gu
     spread = gun.aimed_spread if shooters.tags.has(who, table.aiming) else gun.spread
     deviation = spread * math.sqrt(random(table.seed, who, tick, SPREAD_STREAM))
     error = heading(random(table.seed, who, tick, SPREAD_ANGLE_STREAM) * math.tau) * deviation
-    tilt = heading(_shot_pitch(shooters, who, muzzle, gun) + error.y)
-    return (heading(shooters.intents[who].yaw + error.x) * tilt.x).with_z(tilt.y)
+    up = shooters.neighbours.frames.up_of(who)
+    tilt = heading(_shot_pitch(shooters, who, muzzle, up, gun) + error.y)
+    return rotate_to_up((heading(shooters.intents[who].yaw + error.x) * tilt.x).with_z(tilt.y), up)
 
 
 @jit
-def _shot_pitch(shooters: ShooterAccess, who: Entity, muzzle: Point, gun: GunRule) -> f32:
+def _shot_pitch(shooters: ShooterAccess, who: Entity, muzzle: Point, up: Vec3, gun: GunRule) -> f32:
     """The character's own pitch if it has set one, or else the aim assist's: at the chest of the first enemy ahead."""
     if who in shooters.settings and math.isfinite(shooters.settings[who].pitch):
         return shooters.settings[who].pitch
-    ahead = heading(shooters.intents[who].yaw) * gun.range
-    line = ProjectileSweep(muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, ignores_height=True)
+    ahead = rotate_to_up(heading(shooters.intents[who].yaw), up) * gun.range
+    line = ProjectileSweep(
+        muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, ignores_height=True, up=up
+    )
     seen = shooters.lag_compensation.seen_by(who)
-    target = sweep_projectile(line, shooters.neighbours.grid, shooters.attributes.first, seen).victim
+    target = sweep_projectile(line, shooters.neighbours, shooters.attributes.first, seen).victim
     if target == 0:
         return 0
-    offset = _muzzle_position(shooters, target) - muzzle
+    offset = rotate_from_up(_muzzle_position(shooters, target) - muzzle, up)
     pitch = yaw_of(Vec3(offset.flat().length(), offset.z, 0))
     return pitch if abs(pitch) <= shooters.table.max_assist_pitch else f32(0)

@@ -3,6 +3,7 @@
 from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
 from warband.components.effects import TIME_EPSILON
+from warband.components.frames import UP, horizontal_part, lean_of, nearest_on_axis, rotate_from_up
 from warband.components.life import Hit, IncomingHit
 from warband.components.melee import BladeHit, CounterWindow, Swing, SwingVictim, Whiffed
 from warband.components.neighbours import Neighbours
@@ -11,6 +12,7 @@ from warband.components.obstacles import NO_TEAM, can_hurt
 from warband.components.terrain import Terrain
 from warband.content.attributes import MAX_ATTRIBUTE_VALUE
 from warband.content.melee.table import MeleeTable
+from warband.content.movement import MovementTable
 from warband.ecs import (
     Commands,
     Entity,
@@ -32,11 +34,11 @@ from warband.ecs import (
 from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
-from warband.spatial import Capsule, Neighbour, NeighbourGrid
+from warband.spatial import Capsule, NeighbourGrid
 from warband.spatial.collision.obstacle_queries import obstacles_near
 from warband.systems.clock import end_of_tick
 from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
-from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_hit_height
+from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_hit_height, find_lift
 from warband.systems.melee.obstacle_strikes import find_blade_contact
 
 MAX_STEP = 10.0  # metres in a tick; an attacker that moved further was teleported, so its path is not swept
@@ -46,6 +48,7 @@ _PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
 @bundle
 class TraceSwingsParams:
     table: MeleeTable
+    movement_table: MovementTable
     neighbours: Neighbours
     lag_compensation: LagCompensation
     terrain: Terrain
@@ -102,6 +105,9 @@ def _advance(me: Entity, swing: Mut[Swing], params: TraceSwingsParams) -> None:
         if not swing.counterable:
             params.commands.despawn(me)
         return
+    if swing.aimed:
+        frame = params.neighbours.frames.of(swing.attacker)
+        swing.yaw += frame.turn * frame.up.z
     hit = after > weapon.window_opens + TIME_EPSILON and _trace(me, swing, params, before)
     transform = params.transforms[swing.attacker]
     swing.last_position = transform.position
@@ -119,7 +125,8 @@ def _build_blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> 
     slash = params.table.slashes[swing.slash]
     transform = params.transforms[swing.attacker]
     dt = f64(params.time.dt)
-    step = transform.position - swing.last_position
+    frame = params.neighbours.frames.of(swing.attacker)
+    step = rotate_from_up((transform.position - swing.last_position) - frame.drift, frame.up)
     if not step.length() < MAX_STEP:
         step = Vec3(0, 0, 0)
     turn = f32(0) if swing.aimed else wrap_angle(transform.yaw - swing.yaw)
@@ -132,7 +139,9 @@ def _build_blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> 
     )
     travel = slash.max_socket_speed * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
     keyframes = params.table.keyframes[slash.keyframes.first : slash.keyframes.end]
-    return BladeSweep(keyframes, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON)
+    return BladeSweep(
+        keyframes, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON, transform.position, frame.up
+    )
 
 
 @jit(inline=False)
@@ -144,15 +153,22 @@ def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> 
     centre, radius = sweep.bounds()
     friendly_fire = params.table.weapons[swing.weapon].friendly_fire
     seen = params.lag_compensation.seen_by(swing.attacker)
-    for present in grid.near(centre, radius + grid.max_radius + rewind_margin(seen)):
+    frames = params.neighbours.frames
+    margin = grid.max_radius + rewind_margin(seen)
+    if frames.has_tilted:  # the grid sees from above, and the blade reaches up and down a leaning attacker's axis
+        margin += lean_of(sweep.up) * 2 * (radius + (centre - sweep.feet).length() + frames.max_lean)
+    for present in grid.near(sweep.to_world(centre), radius + margin):
         if present.entity == swing.attacker or not present.alive or (present.team == swing.team and not friendly_fire):
             continue
         other = as_seen(seen, present)
-        in_reach = (other.position - centre).flat().length() <= radius + other.radius
-        if in_reach and not _was_hit(swing, params, other.entity):
-            height = find_hit_height(sweep, Capsule(other.position, other.radius, other.height))
-            if height != MISS and other.entity in params.attributes and _try_hit(me, swing, params, other, height):
-                hit = True
+        body = sweep.to_own_axes(frames.capsule_of(other))
+        in_reach = (body.foot - centre).flat().length() <= radius + body.radius + lean_of(body.up) * body.height
+        if (
+            in_reach
+            and not _was_hit(swing, params, other.entity)
+            and _try_hit(me, swing, params, sweep, other.entity, body)
+        ):
+            hit = True
     if not params.terrain.geometry.obstacles.is_empty():
         hit |= _hit_obstacles(me, swing, params, sweep)
     return hit
@@ -164,10 +180,14 @@ def _hit_obstacles(me: Entity, swing: Swing, params: TraceSwingsParams, sweep: B
     team = NO_TEAM if params.table.weapons[swing.weapon].friendly_fire else swing.team
     centre, radius = sweep.bounds()
     any_hit = False
-    for row in obstacles_near(terrain.geometry, centre, radius + (centre - sweep.last.position).length()):
+    for row in obstacles_near(
+        terrain.geometry, sweep.to_world(centre), radius + (centre - sweep.last.position).length()
+    ):
         obstacle = terrain.geometry.obstacles.rows[row].id
         if can_hurt(params.hit_access.breakables, obstacle, team) and not _was_hit(swing, params, obstacle):
-            contact = find_blade_contact(sweep, terrain, row, end_of_tick(params.time))
+            contact = find_blade_contact(
+                sweep, _stature_of(params, swing.attacker), terrain, row, end_of_tick(params.time)
+            )
             if contact.found:
                 hit_obstacle(params.hit_access, Hit(swing.attacker, obstacle, contact.point, _damage_of(swing, params)))
                 params.blade_hits.send(BladeHit(me, obstacle))
@@ -193,20 +213,34 @@ def _was_hit(swing: Swing, params: TraceSwingsParams, victim: Entity) -> bool:
 
 
 @jit
-def _try_hit(me: Entity, swing: Swing, params: TraceSwingsParams, victim: Neighbour, height: f32) -> bool:
-    """Hit the victim, unless the level stands between the two bodies at the blade's height."""
+def _stature_of(params: TraceSwingsParams, who: Entity) -> f32:
+    """A body's height as a fraction of its full one. A croucher's blade is lower by as much."""
+    body = params.bodies[who]
+    return body.height / params.movement_table.kinds[body.kind].height
+
+
+@jit
+def _try_hit(
+    me: Entity, swing: Swing, params: TraceSwingsParams, sweep: BladeSweep, victim: Entity, body: Capsule
+) -> bool:
+    """Hit a body, given in the attacker's axes, if the blade touches it and the level does not stand between them."""
     attacker = swing.attacker
-    weapon = params.table.weapons[swing.weapon]
-    body = params.bodies[attacker]
-    feet = params.transforms[attacker].position
-    origin = feet + Vec3(0, 0, clamp(height, body.radius, body.height - body.radius))
-    rise = clamp((feet - victim.position).z + height, victim.radius, victim.height - victim.radius)
-    offset = victim.position + Vec3(0, 0, rise) - origin
+    own = params.bodies[attacker]
+    stature = _stature_of(params, attacker)
+    tip_height = params.table.slashes[swing.slash].lowest_tip * stature
+    lift = UP * find_lift(sweep, body, tip_height, params.movement_table.kinds[own.kind])
+    height = find_hit_height(sweep, body.moved(-lift), stature)
+    if height == MISS or victim not in params.attributes:
+        return False
+    blade = sweep.feet + UP * height
+    origin = sweep.to_world(nearest_on_axis(Capsule(sweep.feet, own.radius, own.height), blade))
+    offset = sweep.to_world(nearest_on_axis(body, blade + lift)) - origin
     if params.terrain.ray(origin, offset, end_of_tick(params.time)).found:
         return False
-    point = origin + (offset - offset.flat().normalized() * victim.radius)
-    deal_hit(params.hit_access, IncomingHit(attacker, victim.entity, point, _damage_of(swing, params), weapon.effect))
-    params.blade_hits.send(BladeHit(me, victim.entity))
+    point = origin + (offset - horizontal_part(offset, sweep.up).normalized() * body.radius)
+    effect = params.table.weapons[swing.weapon].effect
+    deal_hit(params.hit_access, IncomingHit(attacker, victim, point, _damage_of(swing, params), effect))
+    params.blade_hits.send(BladeHit(me, victim))
     return True
 
 

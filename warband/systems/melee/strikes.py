@@ -4,6 +4,7 @@ from warband.components.abilities import AbilityEnded, AbilityStarted, EndAbilit
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, EffectList, EffectPool, Inputs, RemoveEffect
+from warband.components.frames import horizontal_part, rotate_from_up
 from warband.components.intent import Intent
 from warband.components.melee import Countered, CounterWindow, Fighter, StrikeStarted, Swing, Whiffed
 from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
@@ -77,17 +78,20 @@ def _aim(params: AimStrikeParams, who: Entity, ability: int, weapon_row: int) ->
     weapon = params.table.weapons[weapon_row]
     intent = params.intents[who]
     mode = params.movements[who].mode
-    search = local(build_target_search(params.transforms[who], params.bodies[who], intent, weapon))
+    frames = params.neighbours.frames
+    search = local(build_target_search(params.transforms[who], params.bodies[who], intent, frames.up_of(who), weapon))
     geometry = params.terrain.geometry
-    pick_target(search, params.neighbours.grid, geometry, params.attributes, params.lag_compensation.seen_by(who))
+    pick_target(
+        search, params.neighbours.grid, frames, geometry, params.attributes, params.lag_compensation.seen_by(who)
+    )
     finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(params, who, search.target)
     if search.target == 0 and not geometry.obstacles.is_empty():
         pick_obstacle(search, params.bodies[who].radius, params.terrain, params.breakables, params.time.seconds)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
         return StrikeStarted(who, search.target, ability, weapon_row, Vec3(0, 0, 0), intent.yaw, False, finisher)
-    offset = search.offset.flat()
+    offset = horizontal_part(search.offset, search.up)
     lunge = offset.normalized() * max(offset.length() - weapon.stops_short, 0)
-    yaw = yaw_of(offset) if offset.length() > 0 else intent.yaw
+    yaw = yaw_of(rotate_from_up(offset, search.up)) if offset.length() > 0 else intent.yaw
     return StrikeStarted(who, search.target, ability, weapon_row, lunge, yaw, True, finisher)
 
 
@@ -109,7 +113,11 @@ def start_lunge(
     key = motion_key(strike.ability)
     if weapon.lunge_ends > 0:
         velocity = strike.lunge / weapon.lunge_ends
-        motions.send(StartMotion(strike.who, weapon.lunge_ends, velocity=velocity, key=key, end=MotionEnd.SET))
+        motions.send(
+            StartMotion(
+                strike.who, weapon.lunge_ends, velocity=velocity, key=key, end=MotionEnd.SET, ends_on_launch=True
+            )
+        )
     motions.send(StartMotion(strike.who, weapon.ends, key=key, additive=True, holds_yaw=True, yaw=strike.yaw))
     # One who is not being steered stays turned. A held stick is relative to the yaw, so that must not change under it.
     if intents[strike.who].stick().length_squared() == 0:

@@ -5,6 +5,7 @@ import math
 from warband.components.abilities import Loadout
 from warband.components.attributes import Attributes
 from warband.components.body import CHEST_HEIGHT, Body, Transform
+from warband.components.frames import FrameTable, horizontal_part, rotate_to_up
 from warband.components.intent import Intent
 from warband.components.network import SeenPosition, as_seen, rewind_margin
 from warband.content.melee.table import MeleeTable, WeaponRule
@@ -25,46 +26,58 @@ class TargetSearch:
     range: f32
     min_cosine: f32
     chest_height: f32
+    up: Vec3
     target: Entity = 0  # the best so far
     best_score: f32 = -math.inf
     offset: Vec3 = Vec3(0, 0, 0)  # to the target
 
     @jit
-    def score(self, other: Neighbour) -> f32:
-        """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for an invalid target."""
+    def offset_to(self, other: Neighbour, frames: FrameTable) -> Vec3:
+        """To where its feet would be, if it stood the same way up about the same centre."""
         offset = other.position - self.origin
+        return offset + (frames.up_of(other.entity) - self.up) * (other.height / 2) if frames.has_tilted else offset
+
+    @jit
+    def score(self, other: Neighbour, offset: Vec3) -> f32:
+        """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for an invalid target."""
         distance = offset.length()
-        horizontal = offset.flat().length()
+        horizontal = horizontal_part(offset, self.up).length()
         cosine = offset.dot(self.direction) / horizontal if horizontal > 0 else f32(1)
         is_valid = (other.team != self.team) & other.alive & (distance <= self.range) & (cosine >= self.min_cosine)
         return cosine * (1 - distance / self.range) if is_valid else f32(-math.inf)
 
     @jit
-    def is_better(self, other: Neighbour) -> bool:
-        score = self.score(other)
+    def is_better(self, other: Neighbour, offset: Vec3) -> bool:
+        score = self.score(other, offset)
         return (score > self.best_score) | ((score == self.best_score) & (other.entity < self.target))
 
     @jit
-    def is_shut_off(self, other: Neighbour, geometry: Geometry) -> bool:
+    def is_shut_off(self, offset: Vec3, geometry: Geometry) -> bool:
         """Whether an obstacle, such as a gate, stands between the two."""
-        chest = self.origin + Vec3(0, 0, self.chest_height)
-        return not geometry.obstacles.is_empty() and geometry.ray(chest, other.position - self.origin).obstacle != 0
+        chest = self.origin + self.up * self.chest_height
+        return not geometry.obstacles.is_empty() and geometry.ray(chest, offset).obstacle != 0
 
     @jit
-    def set_target(self: Mut["TargetSearch"], other: Neighbour) -> None:
+    def set_target(self: Mut["TargetSearch"], other: Neighbour, offset: Vec3) -> None:
         self.target = other.entity
-        self.best_score = self.score(other)
-        self.offset = other.position - self.origin
+        self.best_score = self.score(other, offset)
+        self.offset = offset
 
 
 @jit
-def build_target_search(transform: Transform, body: Body, intent: Intent, weapon: WeaponRule) -> TargetSearch:
+def build_target_search(transform: Transform, body: Body, intent: Intent, up: Vec3, weapon: WeaponRule) -> TargetSearch:
     """A search about the stick's direction, or with no stick, about the way that the character is told to face."""
     direction = intent.stick().normalized()
     if direction.length_squared() == 0:
         direction = heading(intent.yaw)
     return TargetSearch(
-        transform.position, direction, body.team, weapon.range, weapon.min_cosine, body.height * CHEST_HEIGHT
+        transform.position,
+        rotate_to_up(direction, up),
+        body.team,
+        weapon.range,
+        weapon.min_cosine,
+        body.height * CHEST_HEIGHT,
+        up,
     )
 
 
@@ -72,6 +85,7 @@ def build_target_search(transform: Transform, body: Body, intent: Intent, weapon
 def pick_target(
     search: Mut[TargetSearch],
     grid: NeighbourGrid,
+    frames: FrameTable,
     geometry: Geometry,
     hittable: Lookup[Attributes],
     seen: Span[SeenPosition],
@@ -83,11 +97,19 @@ def pick_target(
     """
     middle = search.origin + search.direction * (search.range / 4)
     reach = search.range / 4
+    margin = _RANGE_TOLERANCE * search.range + rewind_margin(seen)
+    if frames.has_tilted:  # the grid sees from above, which need not be the attacker's up
+        margin += search.range + grid.max_radius
     for _ in range(2):
-        for present in grid.near(middle, reach + _RANGE_TOLERANCE * search.range + rewind_margin(seen)):
+        for present in grid.near(middle, reach + margin):
             other = as_seen(seen, present)
-            if search.is_better(other) and other.entity in hittable and not search.is_shut_off(other, geometry):
-                search.set_target(other)
+            offset = search.offset_to(other, frames)
+            if (
+                search.is_better(other, offset)
+                and other.entity in hittable
+                and not search.is_shut_off(offset, geometry)
+            ):
+                search.set_target(other, offset)
         if search.best_score >= 0.5:
             return
         middle = search.origin
@@ -98,6 +120,7 @@ def pick_target(
 class AttackerState:
     """The components that `pick_targets` reads of each attacker."""
 
+    entity: Entity
     transform: Transform
     body: Body
     intent: Intent
@@ -108,6 +131,7 @@ class AttackerState:
 def pick_targets(
     table: MeleeTable,
     geometry: Geometry,
+    frames: FrameTable,
     attackers: Span[AttackerState],
     candidates: Span[Neighbour],
     grid: Mut[NeighbourGrid],
@@ -121,10 +145,11 @@ def pick_targets(
         attacker = attackers[row]
         weapon_row = table.weapon_of(attacker.loadout)
         if weapon_row != NO_INDEX:
-            search = local(
-                build_target_search(attacker.transform, attacker.body, attacker.intent, table.weapons[weapon_row])
-            )
-            for other in grid.near(search.origin, search.range):
-                if search.is_better(other) and not search.is_shut_off(other, geometry):
-                    search.set_target(other)
+            up = frames.up_of(attacker.entity)
+            weapon = table.weapons[weapon_row]
+            search = local(build_target_search(attacker.transform, attacker.body, attacker.intent, up, weapon))
+            for other in grid.near(search.origin, search.range * (2 if frames.has_tilted else 1) + frames.max_lean):
+                offset = search.offset_to(other, frames)
+                if search.is_better(other, offset) and not search.is_shut_off(offset, geometry):
+                    search.set_target(other, offset)
             targets[row] = search.target

@@ -3,9 +3,11 @@
 from warband.components.abilities import AbilityStarted, EndAbility, Loadout
 from warband.components.attributes import AttributeChanged, AttributeLookup
 from warband.components.effects import ApplyEffect, Cue, Inputs, RemoveEffect
+from warband.components.frames import rotate_to_up
 from warband.components.intent import Intent
 from warband.components.mobility import Dashed
 from warband.components.movement import MotionEnd, StartMotion
+from warband.components.neighbours import Neighbours
 from warband.components.tags import Tag, Tags
 from warband.content.mobility.table import MobilityTable, ModuleRule
 from warband.content.tables import NO_INDEX
@@ -20,6 +22,7 @@ DASH_PRIORITY = 10  # above a lunge
 class DashParams:
     tags: Lookup[Tags]
     intents: Lookup[Intent]
+    neighbours: Neighbours
     motions: Writer[StartMotion]
     endings: Writer[EndAbility]
     effects: Writer[ApplyEffect]
@@ -49,7 +52,7 @@ def dash(started: AbilityStarted, access: MobilityAccess, params: DashParams) ->
 @jit
 def _start_dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, params: DashParams) -> None:
     who = started.who
-    direction = dash_direction(params.intents[who])
+    direction = rotate_to_up(dash_direction(params.intents[who]), params.neighbours.frames.up_of(who))
     params.motions.send(
         StartMotion(
             who,

@@ -4,11 +4,12 @@ import math
 
 from warband.components.abilities import AbilityStarted, Jumped, Loadout
 from warband.components.effects import Cue, RemoveEffect
-from warband.components.movement import Gravity, Mode, ModeChanged, Movement
+from warband.components.frames import UP
+from warband.components.movement import Gravity, Launch, Mode, ModeChanged, Movement
 from warband.components.tags import Tag
 from warband.content.mobility.table import MobilityTable
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Vec3, Writer, system
+from warband.ecs import Entity, Writer, system
 from warband.systems.abilities.motion import JumpAccess, set_upward_speed
 from warband.systems.mobility.access import MobilityAccess
 
@@ -24,7 +25,8 @@ def double_jump(started: AbilityStarted, access: MobilityAccess, jump_access: Ju
         position = access.transforms[who].position
         set_upward_speed(jump_access, who, module.double_jump_speed)
         jump_access.jumps.send(Jumped(who, double=True))
-        access.cues.send(Cue(module.double_jump_cue, who, position, Vec3(0, 0, 1), socket=module.socket))
+        up = jump_access.neighbours.frames.up_of(who)
+        access.cues.send(Cue(module.double_jump_cue, who, position, up, socket=module.socket))
 
 
 @system
@@ -34,14 +36,15 @@ def brake_falls(
     loadout: Loadout,
     gravity: Gravity | None,
     table: MobilityTable,
-    jump_access: JumpAccess,
+    launches: Writer[Launch],
 ) -> None:
     if table.min_brake_speed == math.inf or movement.mode != Mode.FALLING:
         return
-    falling = -movement.velocity.z if gravity is None else -movement.velocity.dot(gravity.up)
+    up = UP if gravity is None else gravity.up
+    falling = -movement.velocity.dot(up)
     module_row = table.module_of(loadout) if falling > table.min_brake_speed else NO_INDEX
     if module_row != NO_INDEX and falling > table.modules[module_row].max_fall_speed:
-        set_upward_speed(jump_access, me, -table.modules[module_row].max_fall_speed)
+        launches.send(Launch(me, up * -table.modules[module_row].max_fall_speed, set_vertical=True))
 
 
 @system

@@ -8,9 +8,10 @@ from warband.components.mobility import Pickup
 from warband.components.neighbours import Neighbours
 from warband.components.tags import Tag, Tags
 from warband.components.terrain import Terrain
-from warband.ecs import Commands, Entity, Lookup, Time, Vec3, Writer, bundle, f32, jit, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
 from warband.spatial import Neighbour
 from warband.systems.line_of_sight import is_item_in_sight
+from warband.systems.platform_riding import carry_item, has_platforms
 
 
 @bundle
@@ -47,5 +48,11 @@ def _can_take(other: Neighbour, pickup: Pickup, params: TakePickupsParams) -> bo
     asks = params.intents[other.entity].was_pressed(Action.INTERACT)
     if not (asks or pickup.on_touch) or tags.has(Tag.DISABLED) or tags.has(Tag.MOUNTED):
         return False
-    waist = other.position + Vec3(0, 0, other.height / 2)
-    return is_item_in_sight(params.terrain, waist, pickup.position, params.time.seconds)
+    up = params.neighbours.frames.up_of(other.entity)
+    waist = other.position + up * (other.height / 2)
+    return is_item_in_sight(params.terrain, waist, up, pickup.position, params.time.seconds)
+
+
+@system(when=has_platforms)
+def carry_pickups(pickup: Mut[Pickup], terrain: Terrain, time: Time) -> None:
+    pickup.position, pickup.rides = carry_item(terrain, pickup.position, pickup.rides, time)

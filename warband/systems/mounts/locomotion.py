@@ -60,6 +60,8 @@ def drive_ground_mounts(
             rule = params.table.rule_of(bodies[row].kind)
             intent = intents[row]
             foot = transforms[row].position
+            if floors[row].platform >= 0:  # what the cache has seen moves
+                headrooms[row] = HeadroomCache()
             direction = heading(intent.yaw) if intent.forward > 0 else ZERO
             limit_by_headroom(rule, headrooms[row], foot, floors[row].normal, direction, intent, movements[row], params)
 

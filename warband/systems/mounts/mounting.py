@@ -4,7 +4,7 @@ from warband.components.body import Blocking
 from warband.components.effects import ApplyEffect, Effect
 from warband.components.mounts.mount import NO_SKIN, Balked, BalkReason, RequestKind
 from warband.components.mounts.rider import MAX_COMPANIONS, NO_KIND, FailureReason, MountRequest, SessionState
-from warband.components.movement import Mode
+from warband.components.movement import InheritedVelocity, Mode
 from warband.components.tags import Tag
 from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
@@ -63,6 +63,8 @@ def seat_rider(riding: RidingAccess, request: MountRequest) -> FailureReason:
         riding.body.bodies[session.mount].team = body.team
     else:
         session.mount = spawn_mount(riding, who, rule, plan.foot)
+        if len(riding.level.terrain.platforms.rows) > 0:
+            riding.commands.add(session.mount, InheritedVelocity())
     move_rider(riding, who, plan.foot + rule.seat_offset(riding.body.transforms[who].yaw))
     session.kind = plan.kind
     session.blocking = body.blocking

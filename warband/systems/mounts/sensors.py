@@ -13,7 +13,7 @@ from warband.components.tags import Tag, TagChanged
 from warband.components.terrain import Terrain
 from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import GaitRule, MountRule, MountTable
-from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, bundle, code_of, f32, jit, system
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Vec3, Writer, bundle, code_of, f32, jit, system
 from warband.spatial import Capsule
 from warband.systems.mounts.placement import sample_environment
 from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
@@ -79,12 +79,14 @@ def apply_hard_landing_damage(
 class UpdateMountStateParams:
     table: MountTable
     terrain: Terrain
+    neighbours: Neighbours
     effects: Writer[ApplyEffect]
     time: Time
 
 
 @system
 def update_mount_state(
+    me: Entity,
     mount: Mut[Mount],
     transform: Transform,
     body: Body,
@@ -103,14 +105,17 @@ def update_mount_state(
         mount.forced_exit = RequestKind.FELL_OUT
     else:
         mount.forced_exit = _find_forced_exit(rule, body, movement, mount.environment)
+    frame = params.neighbours.frames.of(me)
+    if frame.up.z != 1:  # riding needs ordinary gravity
+        mount.forced_exit = RequestKind.FORCED
     if aquatic is not None and (aquatic.dry_for > _BEACHED_SECONDS or movement.mode == Mode.WALKING):
         mount.forced_exit = RequestKind.BEACHED if mount.forced_exit == RequestKind.NONE else mount.forced_exit
-    if mount.flying and _has_crashed(rule, mount, movement):
+    if mount.flying and _has_crashed(rule, mount, movement.velocity + frame.velocity - frame.inherited_velocity()):
         mount.forced_exit = RequestKind.CRASH
         params.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
     mount.seat = foot + rule.seat_offset(transform.yaw)
     mount.yaw = transform.yaw
-    mount.velocity = movement.velocity
+    mount.velocity = movement.velocity - frame.inherited_velocity()
     mount.flying = movement.mode == Mode.FLYING
     _update_gait(mount, rule, params.time.dt, grounded=movement.mode == Mode.WALKING or movement.mode == Mode.FALLING)
     if (
@@ -133,9 +138,9 @@ def _find_forced_exit(rule: MountRule, body: Body, movement: Movement, environme
 
 
 @jit
-def _has_crashed(rule: MountRule, mount: Mount, movement: Movement) -> bool:
+def _has_crashed(rule: MountRule, mount: Mount, velocity: Vec3) -> bool:
     """Whether it flew into a wall or a body. Coming down too fast is a hard landing instead."""
-    lost = mount.velocity.flat().length() - movement.velocity.flat().length()
+    lost = mount.velocity.flat().length() - velocity.flat().length()
     return lost > rule.flying.crash_speed and mount.rider != 0 and not mount.corrected
 
 
@@ -167,6 +172,7 @@ def _gait_at(gaits: GaitRule, fraction: f32) -> Gait:
 @bundle
 class UpdateRidersParams:
     mounts: Lookup[Mount]
+    neighbours: Neighbours
     requests: Writer[MountRequest]
     time_outs: Writer[SessionTimedOut]
     time: Time
@@ -184,12 +190,15 @@ def update_riders(
 ) -> None:
     """Keep a rider on its seat, and tell the lifecycle of anything that ends its session or its state."""
     cause = RequestKind.NONE if movement.steering else RequestKind.CROWD_CONTROL
+    frames = params.neighbours.frames
+    if session.mount != 0 and frames.up_of(me).z != 1:
+        cause = RequestKind.FORCED
     if session.mount in params.mounts:
         mount = params.mounts[session.mount]
         if not session.placed:
             transform.position = mount.seat
             transform.yaw = mount.yaw
-            movement.velocity = mount.velocity
+            movement.velocity = mount.velocity + frames.of(session.mount).inherited_velocity()
         session.corrections += int(mount.corrected)
         cause = cause if mount.forced_exit == RequestKind.NONE else mount.forced_exit
     elif session.mount != 0:

@@ -7,6 +7,7 @@ few branches to predict, and memory can be prefetched a pass before it is read.
 from typing import Annotated
 
 from warband.components.body import Body, Transform
+from warband.components.frames import UP, ZERO
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement, RootMotion
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, Vec3, f32, f64, jit, struct
@@ -15,7 +16,7 @@ from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.systems.movement.acceleration import AccelerationRates, accelerate, acceleration_rates_of, read_stick
 from warband.systems.movement.load_and_store import load_mover
-from warband.systems.movement.mover_state import UP, ZERO, CombinedMotion, Mover, Scene
+from warband.systems.movement.mover_state import CombinedMotion, Mover, Scene
 
 _Column = Annotated[Array[f32], BATCH_SIZE]
 

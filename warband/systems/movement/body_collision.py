@@ -2,19 +2,21 @@
 
 Every body sees the others where they stood as the tick began, so all can move at once, in any order. Each takes at
 most half of the gap to another, so two never take the same space. Nobody pushes: a body only shortens its own move,
-before that is swept against the level, and so no crowd can press anyone into a wall.
+before that is swept against the level, and so no crowd can press anyone into a wall. One on a platform is seen
+where that takes it by the end of the tick, as the body that moves has been carried already.
 """
 
 import math
 from typing import Annotated, TypeVar
 
 from warband.components.body import Blocking
+from warband.components.frames import ZERO, FrameTable, lean_of, nearest_on_axis, rotate_to_up
 from warband.components.movement import MoveOperation, Traced
 from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
-from warband.spatial import Neighbour
+from warband.spatial import Capsule, Neighbour
 from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
 from warband.spatial.neighbours.disc_overlaps import DiscOverlaps, HitMask
-from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, rotate_to_up
+from warband.systems.movement.mover_state import EPSILON, Mover, Scene
 from warband.systems.movement.root_motion import combine_motions
 
 MAX_HALF_PLANES = 8  # for one move: those of the nearest bodies
@@ -35,7 +37,22 @@ def clip_to_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3
     if mover.motion.overrides or move.length() > mover.radius:
         return _sweep_bodies(mover, scene, move)
     rows = scene.neighbours.grid.overlapping(mover.position, _query_radius(mover, move))
-    return clip_to_neighbours(mover, scene, rows, move, dt)
+    return clip_to_neighbours(mover, scene, rows, move, dt, not scene.neighbours.frames.is_empty())
+
+
+@jit(inline=False)
+def _in_frame_of(mover: Mover, frames: FrameTable, entry: Neighbour) -> Neighbour:
+    """Another body where its platform takes it. One with another up is stood in for by its nearest sphere."""
+    frame = frames.of(entry.entity)
+    other = local(copy(entry))
+    other.position += frame.drift
+    if frame.up != mover.up:
+        own = mover.capsule()
+        theirs = Capsule(other.position, other.radius, other.height, frame.up)
+        nearest = nearest_on_axis(theirs, nearest_on_axis(own, nearest_on_axis(theirs, own.centre())))
+        other.position = nearest - mover.up * other.radius
+        other.height = 2 * other.radius
+    return copy(other)
 
 
 @jit
@@ -62,7 +79,7 @@ def _contact_distance(mover: Mover, other: Neighbour) -> f32:
 @jit
 def _tilt_margin(mover: Mover) -> f32:
     """Extra query radius for a body that is not upright: seen from above, it can touch bodies that much further off."""
-    return f32(0) if mover.is_upright() else math.sqrt(max(1 - mover.up.z * mover.up.z, 0.0)) * mover.height
+    return f32(0) if mover.is_upright() else lean_of(mover.up) * mover.height
 
 
 @struct
@@ -120,14 +137,21 @@ def _query_radius(mover: Mover, move: Vec3) -> f32:
 
 
 @jit
-def clip_to_neighbours(mover: Mut[Mover], scene: Scene, rows: _RowCursor, wanted: Vec3, dt: f32) -> Vec3:
+def clip_to_neighbours(
+    mover: Mut[Mover], scene: Scene, rows: _RowCursor, wanted: Vec3, dt: f32, has_frames: bool
+) -> Vec3:
     """Clip an ordinary move by half-planes. `rows` is a cursor over the grid's rows within the query radius."""
     grid = scene.neighbours.grid
     half_planes = local(_HalfPlanes())
     tested = 0
     for row in rows:
         if grid.entries[row].entity != mover.me:
-            _add_half_plane(mover, half_planes, grid.entries[row], row)
+            if has_frames:
+                _add_half_plane(
+                    mover, half_planes, _in_frame_of(mover, scene.neighbours.frames, grid.entries[row]), row
+                )
+            else:
+                _add_half_plane(mover, half_planes, grid.entries[row], row)
             tested += 1
             if tested >= MAX_TESTED_BODIES:
                 break
@@ -182,6 +206,7 @@ def _coincident_normal(me: Entity, other: Entity, up: Vec3) -> Vec3:
 def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
     """Clip a long or exact move, such as a dash, by a sweep: only what it would really hit may shorten it."""
     grid = scene.neighbours.grid
+    frames = scene.neighbours.frames
     made = ZERO
     closing = f32(1) if mover.motion.overrides else f32(2)  # two steered bodies cannot predict each other: half each
     for _ in range(3):
@@ -190,7 +215,7 @@ def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
         hit_entity = 0
         length = move.length()
         for row in grid.overlapping(mover.position + made + move, length + mover.radius + _tilt_margin(mover)):
-            other = grid.entries[row]
+            other = copy(grid.entries[row]) if frames.is_empty() else _in_frame_of(mover, frames, grid.entries[row])
             away = mover.horizontal(mover.position - other.position) + made
             touching = _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _is_blocked_by(mover, other):

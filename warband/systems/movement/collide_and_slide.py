@@ -1,10 +1,11 @@
 """Collide and slide: moving a capsule through the level, out of overlaps, along faces and creases, and into corners."""
 
+from warband.components.frames import ZERO
 from warband.components.movement import MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local, struct
 from warband.spatial import Contact
 from warband.systems.clock import end_of_tick
-from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, probe
+from warband.systems.movement.mover_state import EPSILON, Mover, Scene, probe
 
 MAX_PUSHES = 12  # a body that still overlaps after these stays where it is, and tries again on the next tick
 MAX_SLIDES = 5  # what is left of the move after these is dropped

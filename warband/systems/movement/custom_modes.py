@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from warband.components.body import Body, Transform
+from warband.components.frames import UP
 from warband.components.intent import Intent
 from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, System, f32, jit, local, system
 from warband.errors import DefinitionError
 from warband.systems.movement.load_and_store import handle_outside_changes, load_mover, store_mover
 from warband.systems.movement.main_loop import move_bodies
-from warband.systems.movement.mover_state import UP, Mover, Scene
+from warband.systems.movement.mover_state import Mover, Scene
 from warband.systems.movement.moving_platforms import move_with_platforms
 from warband.systems.movement.neighbour_grid_build import GRID_BUILD_AFTER_MOVEMENT
 from warband.systems.movement.root_motion import combine_motions

@@ -17,23 +17,34 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Fall for `dt` seconds, or until it lands. Returns the time that is left."""
     tuning = mover.tuning
     motion = mover.motion
-    before = motion.velocity.dot(mover.up) if motion.sets_vertical else mover.velocity.dot(mover.up)
+    before = (motion.velocity + mover.inherited if motion.sets_vertical else mover.velocity).dot(mover.up)
     after = before if motion.sets_vertical else max(before - tuning.gravity * dt, -tuning.terminal_speed)
     horizontal = mover.horizontal(motion.velocity) if motion.overrides else _steer_in_air(mover, dt)
     mover.velocity = horizontal + mover.up * after
 
+    # It steers, and meets other bodies, in the frame of the platform that it left.
+    inherited = mover.horizontal(mover.inherited)
+    drift = (inherited - mover.carried) * dt
+    start = mover.position
+    mover.position += (mover.inherited - mover.carried) * dt
     wanted = (horizontal + mover.horizontal(motion.additive)) * dt
     move = clip_to_bodies(mover, scene, wanted, dt)
+    mover.position = start
     if move != wanted and is_leaping(mover, scene):
         move = wanted
     clip_mover_velocity(mover, wanted, move, dt)
+    mover.velocity += inherited
     # The mean of the two speeds traces the true parabola, at any tick rate.
-    move += mover.up * (((before + after) * 0.5 + motion.additive.dot(mover.up)) * dt)
+    move += drift + mover.up * (((before + after) * 0.5 + motion.additive.dot(mover.up)) * dt)
     mover.floor = Floor()
     if _try_fast_path(mover, scene, move):
         return 0.0
+    mover.velocity -= mover.carried
     outcome = slide(mover, scene, move, lands=True)
+    mover.velocity += mover.carried
     hit = outcome.hit
+    if hit.platform < 0:  # the fixed level stops what it has from a platform too
+        mover.inherited -= hit.normal * min(mover.inherited.dot(hit.normal), 0.0)
     if outcome.landed:
         _land(mover, scene, outcome, (before - after) * outcome.fraction_left)
     elif hit.normal.dot(mover.up) > 0:
@@ -43,8 +54,8 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 
 @jit
 def _steer_in_air(mover: Mover, dt: f32) -> Vec3:
-    """The horizontal velocity after air control. There is no friction: a speed above the limit is kept, not raised."""
-    horizontal = mover.horizontal(mover.velocity)
+    """Its own horizontal velocity after air control. With no friction, a speed above the limit is kept, not raised."""
+    horizontal = mover.horizontal(mover.velocity - mover.inherited)
     direction = mover.direction
     if mover.floor.hit:  # pressing against a steep slope does not hold a body on it
         downhill = mover.horizontal(mover.floor.normal).normalized()

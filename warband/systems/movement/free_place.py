@@ -6,6 +6,7 @@ through what it was caught in, so it never ends behind a wall.
 
 import math
 
+from warband.components.frames import ZERO, rotate_to_up
 from warband.components.terrain import DEFAULT_WALKABLE_COSINE, StandingPlace, Terrain
 from warband.ecs import Mut, Point, Vec3, copy, f32, f64, heading, jit, local, struct
 from warband.spatial import Capsule, Contact, Geometry
@@ -17,7 +18,6 @@ from warband.spatial.collision.obstacle_queries import (
 )
 from warband.spatial.collision.shapes import from_point
 from warband.systems.movement.collide_and_slide import MAX_PUSHES, ContactPlanes
-from warband.systems.movement.mover_state import ZERO, rotate_to_up
 
 _HEADINGS = 16  # horizontal directions, besides up and down
 _MAX_MOVES = 256  # in one direction

@@ -2,12 +2,13 @@
 
 import math
 
+from warband.components.frames import ZERO
 from warband.components.movement import Floor, MoveOperation
 from warband.ecs import Mut, Point, Vec3, f32, jit, local
 from warband.spatial import Contact
 from warband.systems.clock import end_of_tick
 from warband.systems.movement.collide_and_slide import ContactPlanes, advance, supporting_normal
-from warband.systems.movement.mover_state import ZERO, Mover, Scene, probe
+from warband.systems.movement.mover_state import Mover, Scene, probe
 
 _EDGE_INSET = 0.005  # metres
 _RAY_LIFT = 0.001  # metres

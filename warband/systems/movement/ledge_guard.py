@@ -1,11 +1,12 @@
 """The ledge guard: a character that follows a route leaves the floor only where the route says so."""
 
+from warband.components.frames import UP, ZERO
 from warband.components.goal import Goal, Guidance
 from warband.components.neighbours import is_seated_on
 from warband.ecs import Vec3, jit
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, NavPoint
 from warband.systems.clock import end_of_tick
-from warband.systems.movement.mover_state import UP, ZERO, Mover, Scene
+from warband.systems.movement.mover_state import Mover, Scene
 
 _MAX_STEP_OFF_SPEED = 1.5  # m/s: any faster, and it would land far from the floor that was found below
 

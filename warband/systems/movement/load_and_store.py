@@ -1,6 +1,7 @@
 """Loading a body's components into a `Mover` and storing it back, with the events that either sends."""
 
 from warband.components.body import Blocking, Body, Transform
+from warband.components.frames import ZERO, rotate_to_up
 from warband.components.intent import Intent
 from warband.components.movement import Crushed, FellOut, Floor, Mode, Movement
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
@@ -8,16 +9,8 @@ from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.acceleration import read_stick
 from warband.systems.movement.free_place import find_nearest_free_place
-from warband.systems.movement.mover_state import (
-    EPSILON,
-    ZERO,
-    CombinedMotion,
-    Mover,
-    Scene,
-    enter,
-    is_grounded,
-    rotate_to_up,
-)
+from warband.systems.movement.mover_state import EPSILON, CombinedMotion, Mover, Scene, enter, is_grounded
+from warband.systems.movement.moving_platforms import find_base
 from warband.systems.movement.volume_events import send_spawn_volume_events, send_volume_events
 
 
@@ -44,7 +37,7 @@ def load_mover(
         body.radius,
         body.height,
         intent.yaw if steers else transform.yaw,
-        direction if up.z == 1 else rotate_to_up(direction, up),
+        rotate_to_up(direction, up),
         throttle,
         intent.up if steers else f32(0),
         max(movement.speed_scale, 0.0),
@@ -73,9 +66,12 @@ def handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement) 
 def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
     mode, custom = mover.mode, mover.custom
     mover.mode, mover.custom = movement.last_mode, movement.last_custom
-    enter(mover, scene, mode, custom)
     if mover.position != movement.last_position:
         mover.floor = Floor()
+        mover.inherited = mover.inherited if mode == Mode.NONE else ZERO
+    if len(scene.terrain.platforms.rows) > 0:
+        find_base(mover, scene)
+    enter(mover, scene, mode, custom)
     if mode != Mode.NONE and (mover.position != movement.last_position or not movement.has_run):
         _leave_obstacles(mover, scene, movement.has_run)
     if not movement.has_run:

@@ -1,8 +1,9 @@
 """The main loop of movement: each body takes the walk fast path, or else is loaded, moved in its modes and stored."""
 
 from warband.components.body import Body, Transform
+from warband.components.frames import UP, ZERO
 from warband.components.intent import Action, Intent
-from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
+from warband.components.movement import Floor, Gravity, InheritedVelocity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
 from warband.kernel.entry_points import BATCH_SIZE
 from warband.kernel.simd import SetBits
@@ -12,7 +13,7 @@ from warband.systems.movement.batch_steering import BodyBatch, WalkBatch, steer_
 from warband.systems.movement.broad_phase import BroadPhase, run_broad_phase
 from warband.systems.movement.falling import fall
 from warband.systems.movement.load_and_store import handle_outside_changes, load_mover, store_mover
-from warband.systems.movement.mover_state import UP, ZERO, CombinedMotion, Mover, Scene, enter, is_grounded
+from warband.systems.movement.mover_state import CombinedMotion, Mover, Scene, enter, is_grounded
 from warband.systems.movement.moving_platforms import move_with_platforms
 from warband.systems.movement.nav_walking import nav_walk
 from warband.systems.movement.root_motion import combine_motions
@@ -33,6 +34,7 @@ def move_bodies(
     intents: Mut[Span[Intent]],
     root_motions: Span[RootMotion],
     gravities: Span[Gravity] | None,
+    inherited: Mut[Span[InheritedVelocity]] | None,
     scene: Scene,
 ) -> None:
     batch = BodyBatch(ids, transforms, bodies, movements, floors, intents, root_motions)
@@ -51,7 +53,10 @@ def move_bodies(
         if _is_moved_elsewhere(transforms[row], movements[row], scene):
             movements[row].last_position = transforms[row].position
         elif movements[row].mode != Mode.CUSTOM:  # which has a system of its own
-            _move_by_full_path(batch, row, UP if gravities is None else gravities[row].up, scene)
+            up = UP if gravities is None else gravities[row].up
+            kept = _move_by_full_path(batch, row, up, ZERO if inherited is None else inherited[row].value, scene)
+            if inherited is not None:
+                inherited[row].value = kept
 
 
 @jit
@@ -62,7 +67,8 @@ def _is_moved_elsewhere(transform: Transform, movement: Movement, scene: Scene) 
 
 
 @jit(inline=False)
-def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, scene: Scene) -> None:
+def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, inherited: Vec3, scene: Scene) -> Vec3:
+    """Load, move and store one row. Returns its inherited velocity."""
     me = batch.ids[row]
     transform = batch.transforms[row]
     body = batch.bodies[row]
@@ -72,12 +78,14 @@ def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, scene: Scene) -> No
     root_motion = batch.root_motions[row]
     motion = CombinedMotion() if root_motion.latest < 0 else combine_motions(scene.motions, root_motion.latest, up)
     mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
+    mover.inherited = inherited
     handle_outside_changes(mover, scene, movement)
     if mover.mode == Mode.NONE:
         mover.yaw = transform.yaw
     else:
         _move_for_tick(mover, scene, intent, movement.steering and body.alive)
     store_mover(mover, scene, transform, body, movement, floor)
+    return mover.inherited
 
 
 @jit
@@ -104,7 +112,8 @@ def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers:
         if time_left <= 1e-6:
             break
     if motion.tick_fraction < 1:  # the source ended within the tick, and leaves its full speed behind
-        moved = mover.velocity if motion.sets_vertical else mover.horizontal(mover.velocity)
+        own = mover.velocity - mover.inherited
+        moved = own if motion.sets_vertical else mover.horizontal(own)
         mover.velocity += moved * (1 / motion.tick_fraction - 1)
 
 

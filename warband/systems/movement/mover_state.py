@@ -4,6 +4,7 @@
 """
 
 from warband.components.body import Blocking
+from warband.components.frames import ZERO, horizontal_part
 from warband.components.goal import Goal
 from warband.components.movement import (
     Crushed,
@@ -28,8 +29,6 @@ from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, 
 from warband.spatial import Capsule, Contact
 from warband.systems.clock import end_of_tick
 
-UP = Vec3(0, 0, 1)
-ZERO = Vec3(0, 0, 0)
 EPSILON = 1e-6  # metres: a shorter move is not worth a sweep
 
 
@@ -97,6 +96,8 @@ class Mover:
     motion: CombinedMotion
     kind: i32
     overlapping: bool = False  # it overlaps another body
+    inherited: Vec3 = ZERO  # the part of a falling body's `velocity` that it has from a platform
+    carried: Vec3 = ZERO  # the velocity at which a platform has already moved it through the whole of this tick
 
     @property
     @jit
@@ -113,7 +114,7 @@ class Mover:
 
     @jit
     def horizontal(self, vector: Vec3) -> Vec3:
-        return vector.flat() if self.is_upright() else vector - self.up * vector.dot(self.up)
+        return horizontal_part(vector, self.up)
 
     @jit
     def can_stand_on(self, normal: Vec3) -> bool:
@@ -143,22 +144,17 @@ def top_speed(tuning: MovementRule, mode: Mode, height: f32) -> f32:
     return tuning.crouch_speed if is_grounded(mode) and height < tuning.height else tuning.walk_speed
 
 
-@jit
-def rotate_to_up(horizontal: Vec3, up: Vec3) -> Vec3:
-    """A vector in the XY plane, turned the short way that takes +Z to `up`. Upside down, that is about the X axis."""
-    if up.z < -0.9999:
-        return Vec3(horizontal.x, -horizontal.y, 0)
-    return horizontal - (up + UP) * (horizontal.dot(up) / (1 + up.z))
-
-
 @jit(inline=False)
 def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
     """Change mode. A body that leaves a platform takes its velocity along."""
     if mode == mover.mode and custom == mover.custom:
         return
     scene.mode_changes.send(ModeChanged(mover.me, mover.mode, mode, mover.custom, u8(custom)))
+    mover.inherited = ZERO
     if is_grounded(mover.mode):
-        mover.velocity += platform_velocity(mover, scene)
+        velocity = platform_velocity(mover, scene)
+        mover.velocity += velocity
+        mover.inherited = velocity if mode == Mode.FALLING else ZERO
         mover.floor = Floor()
     mover.mode, mover.custom = mode, custom
 

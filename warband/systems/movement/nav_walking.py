@@ -1,12 +1,13 @@
 """The nav walking mode: along the navmesh, with no collision against the level. Its edges stop a body as walls do."""
 
+from warband.components.frames import UP
 from warband.components.movement import Floor, Mode
 from warband.components.navmeshes import NavMeshNeeded
 from warband.ecs import Mut, Vec3, f32, jit
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, NavPoint
 from warband.systems.movement.acceleration import clip_mover_velocity, steer
 from warband.systems.movement.body_collision import clip_to_bodies
-from warband.systems.movement.mover_state import UP, Mover, Scene, enter
+from warband.systems.movement.mover_state import Mover, Scene, enter
 
 _MAX_POLYGONS = 256  # that one move may cross
 

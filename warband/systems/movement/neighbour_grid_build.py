@@ -6,14 +6,16 @@ Each body writes only its own slots, so only the counting runs on one thread.
 from typing import Annotated
 
 from warband.components.body import Body, Transform
-from warband.components.movement import Movement
+from warband.components.frames import UP, ZERO, BodyFrame, lean_of
+from warband.components.movement import Floor, Gravity, InheritedVelocity, Mode, Movement
 from warband.components.neighbours import Neighbours
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
 from warband.ecs.declarations import Ordinal
 from warband.kernel.entry_points import BATCH_SIZE
 from warband.kernel.primitives import cold_path, prefetch, writable
-from warband.spatial import Neighbour
+from warband.spatial import Capsule, Neighbour
 from warband.spatial.neighbours.grid import quantise_speed
+from warband.systems.movement.body_frames import FrameAccess, find_frame
 
 
 @struct
@@ -31,7 +33,7 @@ def _max_of(numbers: Span[f32]) -> f32:
     return largest
 
 
-def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
+def _make_grid_build(when: str, has_moved: bool) -> list[System]:
     """The systems of one build, with `when` added to their names."""
 
     def count_bodies(transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]) -> None:
@@ -41,6 +43,29 @@ def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
         neighbours.grid.reset(neighbours.body_count)
         neighbours.radii.set_length(neighbours.body_count)
         neighbours.body_count = 0
+        neighbours.frames.clear()
+
+    def add_platform_frames(
+        me: Entity,
+        transform: Transform,
+        body: Body,
+        movement: Movement,
+        floor: Floor,
+        inherited: InheritedVelocity,
+        gravity: Gravity | None,
+        access: FrameAccess,
+        neighbours: Mut[Neighbours],
+    ) -> None:
+        capsule = Capsule(transform.position, body.radius, body.height, UP if gravity is None else gravity.up)
+        frame = find_frame(access, me, capsule, body.kind, movement, floor, inherited.value, has_moved)
+        if frame.up.z != 1 or frame.velocity != ZERO or frame.drift != ZERO or frame.turn != 0:
+            neighbours.frames.add(frame, body.height)
+
+    def add_tilted_frames(
+        me: Entity, body: Body, gravity: Gravity, inherited: InheritedVelocity | None, neighbours: Mut[Neighbours]
+    ) -> None:
+        if inherited is None and gravity.up.z != 1:
+            neighbours.frames.add(BodyFrame(me, gravity.up), body.height)
 
     def hash_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
         cell_hash = copy(neighbours.grid.spatial_hash.cell_hash)
@@ -54,6 +79,10 @@ def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
     def sort_bodies(neighbours: Mut[Neighbours]) -> None:
         neighbours.grid.spatial_hash.sort()
         neighbours.grid.max_radius = _max_of(neighbours.radii.items)
+        frames = neighbours.frames
+        if not frames.is_empty():
+            frames.build()
+            neighbours.grid.max_radius += frames.max_lean + frames.max_drift
 
     def fill_grid(
         first: Ordinal,
@@ -72,19 +101,23 @@ def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
         for row in range(len(ids)):
             body = bodies[row]
             x, y = 0, 0
-            if movements is not None and with_velocities:
+            if movements is not None and not has_moved:  # only avoidance reads them, in the input stage
                 x, y = quantise_speed(movements[row].velocity.x), quantise_speed(movements[row].velocity.y)
             position = transforms[row].position
             blocking = u8(code_of(body.blocking))
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
             writer.put(rows[row], entry, body.is_solid())
+        for row in range(0 if neighbours.frames.is_empty() else len(ids)):
+            frame = neighbours.frames.of(ids[row])
+            writer.radius[rows[row]] += lean_of(frame.up) * bodies[row].height + frame.drift.length()
+            if has_moved and movements is not None and movements[row].mode == Mode.NONE:
+                writer.entries[rows[row]].position += frame.drift  # a rider is put on its seat only in a later stage
 
-    steps = count_bodies, resize_grid, hash_bodies, sort_bodies, fill_grid
+    steps = count_bodies, resize_grid, add_platform_frames, add_tilted_frames, hash_bodies, sort_bodies, fill_grid
     for step in steps:
         step.__qualname__ = f"{step.__name__}_{when}"
     return [system(step) for step in steps]
 
 
-# Only avoidance reads the velocities, and it runs in the input stage.
-GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", with_velocities=True)
-GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", with_velocities=False)
+GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", has_moved=False)
+GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", has_moved=True)

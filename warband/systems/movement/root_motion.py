@@ -5,9 +5,12 @@ way, and never speeds up to make up for being blocked.
 """
 
 from warband.components.body import Body, Transform
+from warband.components.frames import UP, ZERO, FrameTable, horizontal_part, rotate_about_z
 from warband.components.movement import (
     ANY_MOTION,
     Gravity,
+    InheritedVelocity,
+    Mode,
     MotionEnd,
     MotionFilter,
     MotionShape,
@@ -18,10 +21,14 @@ from warband.components.movement import (
     StartMotion,
     StopMotion,
 )
+from warband.components.neighbours import Neighbours
+from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.systems.movement.mover_state import UP, CombinedMotion, top_speed
+from warband.systems.clock import end_of_tick
+from warband.systems.movement.mover_state import CombinedMotion, top_speed
+from warband.systems.platform_riding import HOVER_HEIGHT, floor_under_point
 
 _LAST_TICK_THRESHOLD = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
 _SLOT_LEAD = 16  # how many sources ahead an entity's directory slot is prefetched
@@ -37,6 +44,7 @@ class RootMotionAccess:
     movements: Lookup[Mut[Movement]]
     bodies: Lookup[Body]
     gravities: Lookup[Gravity]
+    inherited: Lookup[InheritedVelocity]
     table: MovementTable
 
 
@@ -68,12 +76,27 @@ def stop_sources(access: RootMotionAccess, who: Entity, key: int) -> None:
         row = source.earlier
 
 
+@jit
+def stop_sources_on_launch(access: RootMotionAccess, who: Entity) -> None:
+    """End the sources that a launch ends. One that has not moved the body yet leaves its velocity alone."""
+    row = access.root_motions[who].latest if who in access.root_motions else -1
+    while row >= 0:
+        source = access.motions.sources[row]
+        if source.request.ends_on_launch and not source.stopped:
+            source.stopped = True
+            if source.elapsed > 0:
+                _apply_end_velocity(access, source.request)
+        row = source.earlier
+
+
 @system
 def start_motions(
     start: StartMotion,
     motions: Mut[MotionSources],
     root_motions: Lookup[Mut[RootMotion]],
     transforms: Lookup[Transform],
+    terrain: Terrain,
+    time: Time,
 ) -> None:
     numbers = Vec3(start.short_by + start.speed, start.height, start.yaw) + start.velocity + start.end_velocity
     if not (numbers.is_finite() and start.point.is_finite()):
@@ -82,8 +105,11 @@ def start_motions(
         origin = transforms[start.who].position
         motions.sources.append(MotionSource(copy(start), origin, root_motions[start.who].latest))
         root_motions[start.who].latest = len(motions.sources) - 1
+        source = motions.sources[len(motions.sources) - 1]
         if start.shape == MotionShape.TO_ENTITY:
-            motions.sources[len(motions.sources) - 1].request.point = origin  # should the target be gone already
+            source.request.point = origin  # should the target be gone already
+        elif start.shape != MotionShape.CONSTANT and len(terrain.platforms.rows) > 0:
+            source.platform = floor_under_point(terrain, start.point, HOVER_HEIGHT, time.seconds).platform
 
 
 @system
@@ -92,6 +118,8 @@ def update_motions(
     motion_filter: Mut[MotionFilter],
     transforms: Lookup[Transform],
     gravities: Lookup[Gravity],
+    neighbours: Neighbours,
+    terrain: Terrain,
     time: Time,
 ) -> None:
     """Work out each source's velocity for this tick."""
@@ -109,19 +137,35 @@ def update_motions(
         is_last = time_left < time.dt * _LAST_TICK_THRESHOLD
         source.tick_fraction = f32(time_left) / time.dt if is_last else f32(1)
         source.elapsed = f64(request.duration) if is_last else source.elapsed + time.dt
+        if len(terrain.platforms.rows) > 0:
+            _carry_source(source, neighbours.frames, terrain, time)
         if request.shape == MotionShape.CONSTANT:
             source.velocity = request.velocity * source.tick_fraction
             continue
         up = up_of(gravities, request.who)
         if request.shape == MotionShape.RADIAL:
-            position = transforms[request.who].position
+            position = transforms[request.who].position + neighbours.frames.of(request.who).drift
             source.velocity = _radial_displacement(request, position, up, source.tick_fraction * time.dt) / time.dt
             continue
         if request.shape == MotionShape.TO_ENTITY and request.target in transforms:
-            request.point = transforms[request.target].position
+            request.point = transforms[request.target].position + neighbours.frames.of(request.target).drift
         displacement = _planned_displacement(source, up)
         source.velocity = (displacement - source.displacement) / time.dt
         source.displacement = displacement
+
+
+@jit(inline=False)
+def _carry_source(source: Mut[MotionSource], frames: FrameTable, terrain: Terrain, time: Time) -> None:
+    """Move a source's plan as platforms move its body and its point over this tick."""
+    request = source.request
+    frame = frames.of(request.who)
+    source.origin += frame.drift
+    if frame.turn != 0:
+        request.velocity = rotate_about_z(request.velocity, frame.turn)
+        request.end_velocity = rotate_about_z(request.end_velocity, frame.turn)
+        request.yaw += frame.turn * frame.up.z
+    if source.platform >= 0:
+        request.point = terrain.platforms.carry(source.platform, request.point, time.seconds, end_of_tick(time))
 
 
 @jit
@@ -220,9 +264,11 @@ def _apply_end_velocity(access: RootMotionAccess, request: StartMotion) -> None:
     movement = access.movements[who]
     body = access.bodies[who]
     up = up_of(access.gravities, who)
-    vertical = up * movement.velocity.dot(up)
+    is_airborne = movement.last_mode == Mode.FALLING and who in access.inherited
+    inherited = horizontal_part(access.inherited[who].value, up) if is_airborne else ZERO
+    kept = up * movement.velocity.dot(up) + inherited
     if request.end == MotionEnd.SET:
-        movement.velocity = vertical + request.end_velocity - up * request.end_velocity.dot(up)
+        movement.velocity = kept + horizontal_part(request.end_velocity, up)
     else:
         limit = top_speed(access.table.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
-        movement.velocity = vertical + (movement.velocity - vertical).limited(limit)
+        movement.velocity = kept + (movement.velocity - kept).limited(limit)

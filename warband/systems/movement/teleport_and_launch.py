@@ -3,15 +3,16 @@
 import math
 
 from warband.components.body import Transform
+from warband.components.frames import ZERO, rotate_to_up
 from warband.components.intent import Intent
-from warband.components.movement import ANY_MOTION, Floor, Gravity, Launch, Mode, Movement, Place, Placed
+from warband.components.movement import ANY_MOTION, Floor, Launch, Mode, Place, Placed
 from warband.components.terrain import StandingPlace, Terrain
 from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.free_place import find_nearest_free_place
-from warband.systems.movement.mover_state import ZERO, is_grounded, rotate_to_up
-from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, up_of
+from warband.systems.movement.mover_state import is_grounded
+from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, stop_sources_on_launch, up_of
 
 _PLACEMENT_RINGS = 4  # of candidates that a placement tries round the one asked for, each a radius further out
 _CANDIDATES_PER_RING = 8
@@ -77,13 +78,16 @@ def _is_on_floor(params: _PlaceParams, capsule: Capsule, standing: StandingPlace
 
 
 @system
-def launch_bodies(launch: Launch, movements: Lookup[Mut[Movement]], gravities: Lookup[Gravity]) -> None:
+def launch_bodies(launch: Launch, access: RootMotionAccess) -> None:
+    movements = access.movements
     if not launch.velocity.is_finite():
         raise ValueError("A Launch has a velocity that is not finite.")
     if launch.who not in movements or movements[launch.who].mode == Mode.NONE:
         return
     movement = movements[launch.who]
-    up = up_of(gravities, launch.who)
+    up = up_of(access.gravities, launch.who)
+    if launch.velocity.dot(up) > 0:
+        stop_sources_on_launch(access, launch.who)
     vertical = up * movement.velocity.dot(up)
     horizontal = ZERO if launch.set_horizontal else movement.velocity - vertical
     movement.velocity = horizontal + (ZERO if launch.set_vertical else vertical) + launch.velocity

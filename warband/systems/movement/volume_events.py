@@ -1,9 +1,10 @@
 """Volume events: sent when a body enters or leaves the level's water, zones and triggers."""
 
+from warband.components.frames import ZERO
 from warband.components.movement import EnteredVolume, LeftVolume
 from warband.ecs import Entity, jit
 from warband.spatial import Capsule
-from warband.systems.movement.mover_state import ZERO, Scene
+from warband.systems.movement.mover_state import Scene
 
 
 @jit(inline=False)

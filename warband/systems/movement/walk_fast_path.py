@@ -1,5 +1,6 @@
 """The walk fast path: `walk` without sweeps, for an upright body that only its stick moves. Most moves take it."""
 
+from warband.components.frames import UP, ZERO
 from warband.ecs import Vec3, copy, jit, local
 from warband.spatial.floor.half_plane import HalfPlane
 from warband.spatial.floor.walk import MAX_MOVE_RADII
@@ -9,7 +10,7 @@ from warband.systems.movement.batch_steering import BodyBatch, WalkBatch
 from warband.systems.movement.body_collision import clip_to_bodies, clip_to_neighbours
 from warband.systems.movement.broad_phase import BroadPhase
 from warband.systems.movement.load_and_store import send_move_events
-from warband.systems.movement.mover_state import UP, ZERO, Scene
+from warband.systems.movement.mover_state import Scene
 from warband.systems.movement.walking import move_by_floor_grid, trace_fast_path, walking_capsule_of
 
 
@@ -30,11 +31,12 @@ def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: BodyBatch, row: 
     if broad_phase.unobstructed >> row & 1:
         move = floor.move_in_free_region(move)
     else:
-        if broad_phase.hit_masks[row].bits == UNRESOLVED:
+        hits = broad_phase.hit_masks[row].bits
+        if hits == UNRESOLVED or (hits != 0 and scene.neighbours.frames.has_tilted):
             move, overlapping = _clip_by_full_query(batch, row, scene, wanted)
-        elif broad_phase.hit_masks[row].bits != 0:
+        elif hits != 0:
             mover = local(batch.load_row(row, scene))
-            move = clip_to_neighbours(mover, scene, copy(broad_phase.hit_masks[row]), wanted, dt)
+            move = clip_to_neighbours(mover, scene, copy(broad_phase.hit_masks[row]), wanted, dt, False)
             overlapping = mover.overlapping
         if not max(wanted.length_squared(), move.length_squared()) <= (MAX_MOVE_RADII * body.radius) ** 2:
             return False

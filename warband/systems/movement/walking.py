@@ -2,6 +2,7 @@
 
 import math
 
+from warband.components.frames import UP, ZERO
 from warband.components.movement import Floor, Mode, MoveOperation, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
@@ -15,7 +16,7 @@ from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.collide_and_slide import advance
 from warband.systems.movement.ground_probe import find_floor
 from warband.systems.movement.ledge_guard import keeps_to_floor
-from warband.systems.movement.mover_state import EPSILON, UP, ZERO, Mover, Scene, enter
+from warband.systems.movement.mover_state import EPSILON, Mover, Scene, enter
 from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_of, step_up
 
 MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer

@@ -1,6 +1,7 @@
 """Crushing: a body on which an obstacle is placed is moved to the nearest free place."""
 
 from warband.components.body import Body, Transform
+from warband.components.frames import UP
 from warband.components.movement import Crushed, Gravity, Mode, Movement
 from warband.components.obstacles import LevelChanged
 from warband.components.terrain import Terrain
@@ -8,7 +9,7 @@ from warband.ecs import Entity, Mut, Reader, Time, Writer, bundle, jit, system
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.free_place import find_nearest_free_place
-from warband.systems.movement.mover_state import UP, is_grounded
+from warband.systems.movement.mover_state import is_grounded
 from warband.systems.obstacles.waking import has_level_changed, is_near_change
 
 

@@ -1,5 +1,6 @@
 """Exposure: which point of an obstacle can be struck from a place."""
 
+from warband.components.frames import UP, horizontal_part
 from warband.components.terrain import Terrain
 from warband.ecs import Point, Vec3, f32, f64, jit, struct
 from warband.spatial import Contact
@@ -16,6 +17,7 @@ class Cone:
     reach: f32
     direction: Vec3 = Vec3(1, 0, 0)  # horizontal, and of length 1
     min_cosine: f32 = -1.0
+    up: Vec3 = UP  # the attacker's
 
 
 @jit(inline=False)
@@ -24,7 +26,7 @@ def find_exposed_point(terrain: Terrain, row: int, cone: Cone, seconds: f64) -> 
     nearest = nearest_on_obstacle(terrain.geometry, row, cone.origin, cone.reach)
     if not nearest.found:
         return Contact()
-    offset = (nearest.point - cone.origin).flat()
+    offset = horizontal_part(nearest.point - cone.origin, cone.up)
     is_in_cone = cone.min_cosine <= -1 or offset.dot(cone.direction) >= cone.min_cosine * offset.length()
     if is_in_cone and is_exposed(terrain, row, cone.origin, nearest.point, seconds):
         return nearest

@@ -5,6 +5,7 @@ import math
 from warband.components.abilities import AbilityStarted
 from warband.components.body import chest_position
 from warband.components.effects import ApplyEffect, Inputs
+from warband.components.frames import horizontal_part, rotate_to_up
 from warband.components.items import GatherLoot, ThrowProp
 from warband.components.life import Hit, IncomingHit
 from warband.components.movement import Launch
@@ -30,8 +31,10 @@ def apply_burst(
     team = casters.bodies[who].team
     chosen = 0
     nearest = f32(math.inf)
-    for other in casters.neighbours.grid.near(feet, rule.radius):
-        is_target = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
+    for other in casters.neighbours.grid.near(feet, rule.radius + 2 * casters.neighbours.frames.max_lean):
+        is_target = other.alive and (
+            other.team != team or (rule.hits_allies and not _is_own(casters, who, other.entity))
+        )
         if is_target and other.entity in casters.tags and _is_in_burst(casters, who, other.entity, rule):
             distance = (other.position - feet).length()
             if not rule.nearest_only:
@@ -45,10 +48,16 @@ def apply_burst(
         _hit_obstacles_with_burst(casters, hit_access, who, rule)
 
 
+@jit
+def _is_own(casters: CasterAccess, who: Entity, other: Entity) -> bool:
+    """Whether a body is the caster, or its own mount."""
+    return other == who or (other in casters.masters and casters.masters[other].who == who)
+
+
 @jit(inline=False)
 def _hit_obstacles_with_burst(casters: CasterAccess, hit_access: HitAccess, who: Entity, rule: BurstRule) -> None:
     terrain = casters.terrain
-    cone = Cone(_chest_of(casters, who), rule.radius, heading(casters.intents[who].yaw), rule.min_cosine)
+    cone = _cone_of(casters, who, rule)
     team = NO_TEAM if rule.hits_allies else casters.bodies[who].team
     chosen = Hit(who, 0, cone.origin, rule.damage)
     for row in obstacles_near(terrain.geometry, cone.origin, rule.radius):
@@ -67,18 +76,26 @@ def _hit_obstacles_with_burst(casters: CasterAccess, hit_access: HitAccess, who:
 
 @jit(inline=False)
 def _chest_of(casters: CasterAccess, who: Entity) -> Point:
-    return chest_position(casters.transforms[who], casters.bodies[who])
+    return chest_position(casters.transforms[who], casters.bodies[who], casters.neighbours.frames.up_of(who))
+
+
+@jit
+def _cone_of(casters: CasterAccess, who: Entity, rule: BurstRule) -> Cone:
+    up = casters.neighbours.frames.up_of(who)
+    ahead = rotate_to_up(heading(casters.intents[who].yaw), up)
+    return Cone(_chest_of(casters, who), rule.radius, ahead, rule.min_cosine, up)
 
 
 @jit
 def _is_in_burst(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
-    chest = _chest_of(casters, who)
-    offset = _chest_of(casters, victim) - chest
-    in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.min_cosine * offset.flat().length()
+    cone = _cone_of(casters, who, rule)
+    offset = _chest_of(casters, victim) - cone.origin
+    across = horizontal_part(offset, cone.up)
+    in_cone = cone.min_cosine <= -1 or across.dot(cone.direction) >= cone.min_cosine * across.length()
     return (
         in_cone
         and offset.length() <= rule.radius
-        and not casters.terrain.ray(chest, offset, casters.time.seconds).found
+        and not casters.terrain.ray(cone.origin, offset, casters.time.seconds).found
     )
 
 
@@ -91,8 +108,9 @@ def _hit_with_burst(
     for effect in casters.table.effects[rule.also.first : rule.also.end]:
         hit_access.effects.send(ApplyEffect(victim, effect, who))
     if rule.push > 0 or rule.lift > 0:
-        away = (chest - _chest_of(casters, who)).flat().normalized()
-        launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
+        frame = casters.neighbours.frames.of(victim)
+        away = horizontal_part(chest - _chest_of(casters, who), frame.up).normalized()
+        launches.send(Launch(victim, away * rule.push + frame.up * rule.lift + frame.inherited_velocity(), True, True))
 
 
 @system

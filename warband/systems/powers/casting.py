@@ -1,7 +1,7 @@
 """What all powers share: access to the caster, and the button combinations that start them."""
 
 from warband.components.abilities import Activate, Pressed
-from warband.components.body import Body, Transform
+from warband.components.body import Body, Master, Transform
 from warband.components.intent import Intent
 from warband.components.neighbours import Neighbours
 from warband.components.tags import TagLookup
@@ -19,6 +19,7 @@ class CasterAccess:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
+    masters: Lookup[Master]
     tags: TagLookup
     time: Time
 

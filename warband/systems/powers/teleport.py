@@ -3,10 +3,15 @@
 from warband.components.abilities import AbilityStarted
 from warband.components.movement import Place
 from warband.components.powers import Anchored, TeleportAnchors, Teleported
-from warband.ecs import Commands, Entity, Lookup, Writer, bundle, f64, jit, system
+from warband.components.terrain import Terrain
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f64, jit, system
 from warband.spatial import Capsule
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.free_place import is_free
+from warband.systems.platform_riding import has_platforms, platform_under_body
 from warband.systems.powers.casting import CasterAccess
+
+_FLOOR_REACH = 0.1  # metres below a caster's feet: more than the gap that it keeps above its floor
 
 
 @bundle
@@ -30,8 +35,10 @@ def teleport(started: AbilityStarted, casters: CasterAccess, params: TeleportPar
         _move_to_anchor(casters, params, who)
         return
     here = casters.transforms[who].position
+    platform = platform_under_body(casters.terrain, _capsule_at(casters, who, here), _FLOOR_REACH, now)
     first = params.anchors[who].first if placed == 1 else here
-    params.commands.add(who, TeleportAnchors(first, here, now + f64(seconds), placed + 1))
+    first_platform = params.anchors[who].first_platform if placed == 1 else platform
+    params.commands.add(who, TeleportAnchors(first, here, now + f64(seconds), placed + 1, first_platform, platform))
     params.anchor_events.send(Anchored(who, here))
 
 
@@ -39,9 +46,23 @@ def teleport(started: AbilityStarted, casters: CasterAccess, params: TeleportPar
 def _move_to_anchor(casters: CasterAccess, params: TeleportParams, who: Entity) -> None:
     """Move to the further anchor, unless something now stands on it, such as a platform."""
     anchors = params.anchors[who]
-    body = casters.bodies[who]
     here = casters.transforms[who].position
     there = anchors.first if (anchors.first - here).length() >= (anchors.second - here).length() else anchors.second
-    if is_free(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
+    if is_free(casters.terrain, _capsule_at(casters, who, there), casters.time.seconds):
         params.places.send(Place(who, there, casters.intents[who].yaw))
         params.teleport_events.send(Teleported(who, here, there))
+
+
+@jit
+def _capsule_at(casters: CasterAccess, who: Entity, foot: Point) -> Capsule:
+    body = casters.bodies[who]
+    return Capsule(foot, body.radius, body.height, casters.neighbours.frames.up_of(who))
+
+
+@system(when=has_platforms)
+def carry_anchors(anchors: Mut[TeleportAnchors], terrain: Terrain, time: Time) -> None:
+    start, end = time.seconds, end_of_tick(time)
+    if start < anchors.expires_at and anchors.first_platform >= 0:
+        anchors.first = terrain.platforms.carry(anchors.first_platform, anchors.first, start, end)
+    if start < anchors.expires_at and anchors.second_platform >= 0:
+        anchors.second = terrain.platforms.carry(anchors.second_platform, anchors.second, start, end)

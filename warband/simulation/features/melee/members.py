@@ -10,6 +10,7 @@ from warband.components.intent import Intent
 from warband.content.melee.table import MeleeTable
 from warband.ecs import World, dtype_of, local
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.movement.frames import read_frames
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import entity_property
 from warband.spatial import Neighbour, NeighbourGrid
@@ -27,11 +28,18 @@ class MeleeMembers(EffectMembers):
         world = self._context.world
         targets = np.zeros(len(self._ids), np.int64)
         attackers = np.zeros(len(self._ids), dtype_of(AttackerState))
+        attackers["entity"] = self._ids
         for field, component in (("transform", Transform), ("body", Body), ("intent", Intent), ("loadout", Loadout)):
             attackers[field] = self._read(component)
         geometry = current_terrain(world).geometry
         pick_targets(
-            world.resource(MeleeTable), geometry, attackers, _hittable_bodies(world), local(NeighbourGrid()), targets
+            world.resource(MeleeTable),
+            geometry,
+            read_frames(world),
+            attackers,
+            _hittable_bodies(world),
+            local(NeighbourGrid()),
+            targets,
         )
         return targets
 
@@ -42,6 +50,7 @@ def _hittable_bodies(world: World) -> NDArray[np.void]:
         table = np.zeros(len(ids), dtype_of(Neighbour))
         table["entity"] = ids
         table["position"] = transforms["position"]
+        table["height"] = bodies["height"]
         table["team"] = bodies["team"]
         table["alive"] = bodies["alive"]
         tables.append(table)

@@ -7,6 +7,7 @@ from warband.components.movement import (
     EnteredVolume,
     FellOut,
     Floor,
+    InheritedVelocity,
     Landed,
     LeftVolume,
     ModeChanged,
@@ -23,6 +24,7 @@ from warband.ecs import Point
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
+from warband.simulation.features.movement.frames import fill_frames
 from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
 from warband.spatial.floor.bake import bake_floor_grid
@@ -49,7 +51,15 @@ def _resources(context: Context) -> list[object]:
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    return [Movement(air_control=movement_settings_of(spawn.kind).air_control), Floor(), RootMotion()]
+    always = [Movement(air_control=movement_settings_of(spawn.kind).air_control), Floor(), RootMotion()]
+    return [*always, InheritedVelocity()] if context.level.platforms else always
+
+
+def _started(context: Context) -> None:
+    """The bodies of an older save may lack the component that platforms call for."""
+    if context.level.platforms:
+        for ids in [ids.copy() for ids, _ in context.world.query(Movement, without=[InheritedVelocity])]:
+            context.world.add(ids, InheritedVelocity())
 
 
 def _reloaded(context: Context) -> None:
@@ -75,6 +85,7 @@ MOVEMENT_FEATURE = Feature(
     systems=systems_of("movement"),
     sections=[MOVEMENT],
     tables=lambda context: [compile_movement(context.content)],
+    started=_started,
     reloaded=_reloaded,
     resources=_resources,
     components=_components,
@@ -88,6 +99,7 @@ MOVEMENT_FEATURE = Feature(
         "left_volume": LeftVolume,
         "trace": Traced,
     },
+    prepare=[fill_frames.prepare],
     validate=_validate,
     sharing=Sharing(
         shown={Movement: ["mode", "custom"]},

@@ -83,7 +83,9 @@ class MovementMembers(EffectMembers):
         if (lengths < 1e-9).any():
             raise UsageError("`direction` is zero. To switch gravity off, use the flying mode or the kind's `gravity`.")
         self._flush_pending(*MOVEMENT_COMMANDS)
-        self._context.world.add(np.unique(self._existing_ids()), Gravity())
+        world = self._context.world
+        ids = np.unique(self._existing_ids())
+        world.add(ids[~world.has(ids, Gravity)], Gravity())
         self._write(Gravity, up=-down / lengths)
 
     def launch(self, velocity: ArrayLike, *, set_horizontal: bool = False, set_vertical: bool = False) -> None:

@@ -10,6 +10,7 @@ from warband.content.perception.table import PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
 from warband.simulation.features.effects.batch_reads import read_tags
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.movement.frames import read_frames
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import Members, batch_method
 from warband.simulation.members.results import Records, build_records, codes_to_names
@@ -69,7 +70,7 @@ class PerceptionMembers(EffectMembers):
         table = world.resource(PerceptionTable)
         terrain = current_terrain(world)
         seconds = world.resource(Time).seconds
-        run_sense_queries(table, terrain, seconds, queries, _read_neighbours(world, others), result)
+        run_sense_queries(table, terrain, read_frames(world), seconds, queries, _read_neighbours(world, others), result)
         return np.asarray(result.found)
 
 
