@@ -1,6 +1,7 @@
 """Teleporting: place one anchor, place another, and then move between them until they expire."""
 
 from warband.components.abilities import AbilityStarted
+from warband.components.life import Respawned
 from warband.components.movement import Place
 from warband.components.powers import Anchored, TeleportAnchors, Teleported
 from warband.components.terrain import Terrain
@@ -66,3 +67,9 @@ def carry_anchors(anchors: Mut[TeleportAnchors], terrain: Terrain, time: Time) -
         anchors.first = terrain.platforms.carry(anchors.first_platform, anchors.first, start, end)
     if start < anchors.expires_at and anchors.second_platform >= 0:
         anchors.second = terrain.platforms.carry(anchors.second_platform, anchors.second, start, end)
+
+
+@system
+def remove_anchors_on_respawn(respawned: Respawned, anchors: Lookup[TeleportAnchors], commands: Commands) -> None:
+    if respawned.who in anchors:
+        commands.remove(respawned.who, TeleportAnchors)
