@@ -21,7 +21,7 @@ class Needs(Flag):
     """What a scene depends on. A transformation that takes one of these away does not apply to it."""
 
     NOTHING = 0
-    ORDINARY_GRAVITY = auto()  # mounts, water and the navmesh
+    ORDINARY_GRAVITY = auto()  # mounts, water, the navmesh and a new life
     FIXED_GROUND = auto()  # water, still air, obstacles and the navmesh, which do not travel with a platform
     STRAIGHT_FLIGHT = auto()  # what flies over a turntable goes straight on, and so is seen to swerve
 

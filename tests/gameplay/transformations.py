@@ -112,7 +112,7 @@ class AtTickRate(Plain):
 
 class AcrossSaves(Plain):
     def between_steps(self, sim, load):
-        return load() if sim.tick in (18, 30, 60, 96) else sim  # in the middle of lunges, flights and rides
+        return load() if sim.tick in (18, 30, 72) else sim  # in the middle of lunges, flights and rides
 
 
 class AcrossSavesOnPlatform(AcrossSaves, OnPlatform):

@@ -14,6 +14,7 @@ class Life:
     home: Point = Point(0, 0, 0)  # where the character was spawned
     home_yaw: f32 = 0.0
     deaths: u32 = 0
+    home_rides: bool = True  # its home is on a platform, or is too new to know
 
 
 @event

@@ -71,7 +71,7 @@ class Movement:
     last_custom: u8 = 0
     has_run: bool = False
     resting: bool = False  # it stood still, clear of other bodies
-    last_position: Point = Point(0, 0, 0)
+    last_position: Point = Point(0, 0, 0)  # before it has run, where `spawn` was asked to put the body
 
 
 @component

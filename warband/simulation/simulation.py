@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from warband import arguments
 from warband.arguments import Floats
 from warband.components.body import Body, Transform
+from warband.components.movement import Movement
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.loading.layers import Source
 from warband.ecs import Schedule, System, World, internals
@@ -202,14 +203,15 @@ class Simulation(ObstacleMembers):
         kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
-        positions = batch_arguments.as_points(at, "at")
-        count = len(positions)
+        asked = batch_arguments.as_points(at, "at")
+        count = len(asked)
         yaws = batch_arguments.as_numbers(yaw, "yaw", count)
         teams = batch_arguments.as_integers(team, "team", count)
-        positions = places_outside_solids(self._world, kinds[kind], positions)
+        positions = places_outside_solids(self._world, kinds[kind], asked)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:
+            self._world.write(ids, Movement, last_position=asked)
             for feature in self._features:
                 feature.spawned(context, spawn, ids)
         except BaseException:

@@ -239,6 +239,7 @@ def move_thrown_props(
             rule.radius,
             flight.team,
             flight.thrower,
+            up=flight.up,
             left_at_start=f32(1),
             left_at_end=1 - wall.fraction,
         )

@@ -178,6 +178,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", main_loop.move_bodies),
         ("movement", root_motion.end_motions),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
+        ("effects", death.carry_homes),
         ("inventory", inventory.carry_loot),
         ("inventory", inventory.carry_props),
         ("mobility", pickups.carry_pickups),

@@ -3,13 +3,14 @@
 import math
 
 from warband.components.attributes import Attributes
-from warband.components.frames import UP, FrameTable, horizontal_part, lean_of
+from warband.components.frames import UP, ZERO, FrameTable, horizontal_part, lean_of, rotate_to_up
 from warband.components.neighbours import Neighbours
 from warband.components.network import SeenPosition, as_seen, rewind_margin
 from warband.ecs import Entity, Lookup, Point, Span, Vec3, clamp, f32, i32, jit, struct
 from warband.spatial import Box, Capsule, Neighbour, sweep_box_at_capsule
 
 SEGMENT_LENGTH = 4.0  # metres of the move that are searched at a time, so that a near hit ends the search early
+_MAX_SKEW = 1e-3  # of a box's axes, which rounding causes in a move that is almost vertical
 
 
 @struct
@@ -75,4 +76,7 @@ def _hit_fraction(sweep: ProjectileSweep, frames: FrameTable, other: Neighbour) 
     nearest = clamp(offset.dot(across) / across.length_squared(), 0, 1) if across.length_squared() > 0 else f32(0)
     if (offset - across * nearest).length() > other.radius + 1.5 * sweep.radius:
         return f32(math.inf)
-    return sweep_box_at_capsule(Box(origin, Vec3(1, 1, 1) * sweep.radius), move, body)
+    forward = horizontal_part(move, sweep.up).normalized()
+    if forward == ZERO or abs(forward.dot(sweep.up)) > _MAX_SKEW:
+        forward = rotate_to_up(Vec3(1, 0, 0), sweep.up)
+    return sweep_box_at_capsule(Box(origin, Vec3(1, 1, 1) * sweep.radius, forward, sweep.up), move, body)

@@ -167,6 +167,16 @@ def be_placed(stage, hero):
     return {"place": hero.place}
 
 
+@scene(needs=Needs.ORDINARY_GRAVITY, stances=Stance.MOUNTED, place=(0, 0, 0))
+def respawn_at_home(stage, hero):
+    hero.steer(forward=1)
+    yield 0.6
+    hero.steer()
+    hero.respawn()
+    yield 0.8
+    return {"place": hero.place}
+
+
 @scene(needs=Needs.FIXED_GROUND, mode="flying")
 def fly(stage, hero):
     hero.set_mode("flying")

@@ -67,7 +67,8 @@ def heal(stage, hero):
 def add_squad(power):
     def script(stage, hero):
         yield from cast(hero, power, 0.8)
-        squad = [stage.actor(stage.sim.character(event["who"])) for event in hero.events("summoned")]
+        summoned = [stage.sim.character(event["who"]) for event in hero.events("summoned")]
+        squad = [stage.actor(each) for each in summoned if each != hero.mount]
         return {"heights": [member.place[2] for member in squad]}
 
     script.__name__ = f"summon_a_{power}"

@@ -4,11 +4,13 @@ from warband.components.body import Body
 from warband.components.effects import NEVER, TIME_EPSILON, ApplyEffect, Effect, Inputs
 from warband.components.life import Kill, Life, PendingRespawn, Respawn, RespawnQueue
 from warband.components.movement import FellOut, Landed, Launch, StopMotion
+from warband.components.terrain import Terrain
 from warband.content.rule_table.table import RuleTable
 from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
 from warband.systems.clock import end_of_tick
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.runtime import Runtime, kill_character
+from warband.systems.platform_riding import carry_item, has_platforms
 
 
 @system
@@ -70,3 +72,10 @@ def _is_still_dead(access: RespawnAccess, entry: PendingRespawn) -> bool:
     """Whether the character is still dead from the death that queued this respawn."""
     who = entry.who
     return who in access.lives and access.lives[who].deaths == entry.death_number and not access.bodies[who].alive
+
+
+@system(when=has_platforms)
+def carry_homes(life: Mut[Life], terrain: Terrain, time: Time) -> None:
+    """One who was spawned on a platform respawns on it."""
+    if life.home_rides:
+        life.home, life.home_rides = carry_item(terrain, life.home, True, time)

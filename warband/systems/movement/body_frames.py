@@ -5,9 +5,10 @@ from warband.components.frames import ZERO, BodyFrame
 from warband.components.movement import Floor, Gravity, Mode, Movement
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Mut, Time, Vec3, bundle, f32, jit, system
+from warband.ecs import Entity, Mut, Point, Time, Vec3, bundle, f32, f64, jit, system
 from warband.spatial import Capsule
 from warband.systems.clock import end_of_tick
+from warband.systems.movement.free_place import is_free
 from warband.systems.platform_riding import platform_under_body
 
 
@@ -57,7 +58,18 @@ def turn_bodies(
     after = Capsule(transform.position, body.radius, body.height, gravity.up)
     swing = after.centre() - before.centre()
     gravity.last_up = gravity.up
+    if not movement.has_run and _was_spawned_hanging(terrain, after, movement.last_position, time.seconds):
+        transform.position = movement.last_position
+        return
     passes_through = movement.has_run and terrain.ray(before.centre(), swing, time.seconds).found
     is_blocked = passes_through or terrain.overlap(after, time.seconds).found
     if is_blocked and not terrain.overlap(before, time.seconds).found:
         transform.position -= swing
+
+
+@jit
+def _was_spawned_hanging(terrain: Terrain, capsule: Capsule, asked: Point, seconds: f64) -> bool:
+    """Whether `spawn` moved a body out of a ceiling or a wall that it can stand on, now that it has its gravity."""
+    upright = Capsule(asked, capsule.radius, capsule.height)
+    turned = Capsule(asked, capsule.radius, capsule.height, capsule.up)
+    return terrain.is_in_solid(upright, seconds) and is_free(terrain, turned, seconds)

@@ -1,7 +1,7 @@
 """The main loop of movement: each body takes the walk fast path, or else is loaded, moved in its modes and stored."""
 
 from warband.components.body import Body, Transform
-from warband.components.frames import UP, ZERO
+from warband.components.frames import UP, ZERO, rotate_about_z
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Gravity, InheritedVelocity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
@@ -100,6 +100,9 @@ def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers:
         turn = move_with_platforms(mover, scene)
         mover.yaw += turn
         intent.yaw += turn
+        if turn != 0:  # or it would slip outwards as it walks
+            mover.velocity = rotate_about_z(mover.velocity, turn * mover.up.z)
+            mover.direction = rotate_about_z(mover.direction, turn * mover.up.z)
     if motion.holds_yaw:
         mover.yaw = motion.yaw
     crouches = steers and intent.is_held(Action.CROUCH)

@@ -161,6 +161,9 @@ def _carry_source(source: Mut[MotionSource], frames: FrameTable, terrain: Terrai
     frame = frames.of(request.who)
     source.origin += frame.drift
     if frame.turn != 0:
+        turned = rotate_about_z(source.displacement, frame.turn)
+        source.origin -= turned - source.displacement
+        source.displacement = turned
         request.velocity = rotate_about_z(request.velocity, frame.turn)
         request.end_velocity = rotate_about_z(request.end_velocity, frame.turn)
         request.yaw += frame.turn * frame.up.z

@@ -7,12 +7,14 @@ from warband.components.frames import ZERO, rotate_to_up
 from warband.components.intent import Intent
 from warband.components.movement import ANY_MOTION, Floor, Launch, Mode, Place, Placed
 from warband.components.terrain import StandingPlace, Terrain
-from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
+from warband.ecs import Lookup, Mut, Point, Time, Writer, assign, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.movement.mover_state import is_grounded
 from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, stop_sources_on_launch, up_of
+from warband.systems.platform_riding import platform_under_body
 
 _PLACEMENT_RINGS = 4  # of candidates that a placement tries round the one asked for, each a radius further out
 _CANDIDATES_PER_RING = 8
@@ -43,6 +45,8 @@ def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -
     if standing.found:
         stop_sources(access, who, ANY_MOTION)
         transform.position = standing.position
+        if movement.mode == Mode.NONE:  # as a rider's is until a later stage, so that nothing else carries it
+            transform.position = _carried(params, Capsule(standing.position, body.radius, body.height, capsule.up))
         transform.yaw = place.yaw
         params.intents[who].yaw = place.yaw
         movement.velocity = ZERO
@@ -70,6 +74,16 @@ def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> Standin
         if standing.found and (is_buried or not terrain.ray(capsule.centre(), aside, seconds).found):
             return standing
     return StandingPlace()
+
+
+@jit
+def _carried(params: _PlaceParams, capsule: Capsule) -> Point:
+    """Where the platform under a capsule, if there is one, takes it by the end of this tick."""
+    start = params.time.seconds
+    platform = platform_under_body(params.terrain, capsule, capsule.radius, start)
+    if platform < 0:
+        return capsule.foot
+    return params.terrain.platforms.carry(platform, capsule.foot, start, end_of_tick(params.time))
 
 
 @jit
