@@ -2,12 +2,13 @@
 
 from warband.components.navigation import Route
 from warband.ecs import System
-from warband.systems import armour, core, crafting, inventory, perception, skills
+from warband.systems import armour, core, crafting, perception, skills
 from warband.systems.abilities import activation, equipment, motion
 from warband.systems.avoidance import chasing, formations, giving_way, order_ending, steering
 from warband.systems.brains import barrier_updates, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
+from warband.systems.inventory import items, props, resting
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import (
@@ -61,8 +62,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("obstacles", waking.wake_bodies),
         ("mounts", level_changes.free_crushed_mounts),
         ("obstacles", crushing.free_crushed_bodies),
-        ("inventory", inventory.settle_loot),
-        ("inventory", inventory.settle_props),
+        ("inventory", resting.settle_loot),
+        ("inventory", resting.settle_props),
         ("navigation", navmesh_edits.edit_navmeshes),
         ("navigation", route_revision.revise_routes),
         ("movement", body_frames.turn_bodies),
@@ -156,15 +157,15 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("powers", squads.despawn_squad_members),
         ("powers", squads.summon_squad),
         ("powers", squads.place_squad_member),
-        ("inventory", inventory.gather_on_interact),
-        ("inventory", inventory.add_inventories),
-        ("inventory", inventory.transfer_items),
-        ("inventory", inventory.clear_ground_item_grid),
-        ("inventory", inventory.add_loot_to_grid),
-        ("inventory", inventory.add_props_to_grid),
-        ("inventory", inventory.build_ground_item_grid),
-        ("inventory", inventory.gather_loot),
-        ("inventory", inventory.throw_props),
+        ("inventory", items.gather_on_interact),
+        ("inventory", items.add_inventories),
+        ("inventory", items.transfer_items),
+        ("inventory", items.clear_ground_item_grid),
+        ("inventory", items.add_loot_to_grid),
+        ("inventory", items.add_props_to_grid),
+        ("inventory", items.build_ground_item_grid),
+        ("inventory", items.gather_loot),
+        ("inventory", props.throw_props),
         ("crafting", crafting.add_stations_to_grid),
         ("crafting", crafting.craft),
     ],
@@ -179,8 +180,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", root_motion.end_motions),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
         ("effects", death.carry_homes),
-        ("inventory", inventory.carry_loot),
-        ("inventory", inventory.carry_props),
+        ("inventory", resting.carry_loot),
+        ("inventory", resting.carry_props),
         ("mobility", pickups.carry_pickups),
         ("crafting", crafting.carry_stations),
         ("powers", teleport.carry_anchors),
@@ -191,7 +192,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", hit_detection.record_swing_victims),
         ("melee", hit_detection.despawn_victim_records),
         ("firearms", bullets.move_bullets),
-        ("inventory", inventory.move_thrown_props),
+        ("inventory", props.move_thrown_props),
     ],
     # Mount requests, sensors and the session lifecycle; the only writer of a seated rider's position.
     "mount_lease": [

@@ -2,6 +2,7 @@
 
 from warband.components.body import Blocking, Body, Transform
 from warband.components.effects import ApplyEffect, RemoveEffect
+from warband.components.frames import ZERO
 from warband.components.mounts.mount import Balked, Companion, Mount, Temper
 from warband.components.mounts.rider import ExitSearch, OwnedMounts, Rider, RideSession
 from warband.components.movement import Gravity, Movement
@@ -21,7 +22,6 @@ from warband.ecs import (
     Mut,
     Point,
     Time,
-    Vec3,
     Writer,
     bundle,
     code_of,
@@ -33,9 +33,6 @@ from warband.ecs import (
 from warband.spatial import Capsule
 from warband.spatial.neighbours.grid import Neighbour
 from warband.systems.clock import end_of_tick
-
-ZERO = Vec3(0, 0, 0)
-UP = Vec3(0, 0, 1)
 
 
 @resource(scratch=True)

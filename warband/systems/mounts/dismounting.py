@@ -4,6 +4,7 @@ import math
 
 from warband.components.body import Blocking
 from warband.components.effects import Effect, RemoveEffect
+from warband.components.frames import UP, ZERO
 from warband.components.mounts.mount import MountControls, RequestKind
 from warband.components.mounts.rider import (
     ExitCandidate,
@@ -20,7 +21,7 @@ from warband.content.mounts.table import MountRule
 from warband.ecs import Entity, Mut, Point, Vec3, copy, f32, heading, jit
 from warband.spatial import Capsule
 from warband.systems.clock import end_of_tick
-from warband.systems.mounts.access import UP, ZERO, RidingAccess, move_rider
+from warband.systems.mounts.access import RidingAccess, move_rider
 from warband.systems.mounts.placement import is_occupied, is_path_clear, is_taken, probe_exit
 from warband.systems.mounts.summoning import despawn_companion
 from warband.systems.movement.free_place import is_free, move_out_of_solids

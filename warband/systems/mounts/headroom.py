@@ -4,6 +4,7 @@ The head, which is the sphere at the top of the envelope, is swept ahead, and th
 One sweep serves for several ticks: it is wider than the head by as much as the mount may stray from it.
 """
 
+from warband.components.frames import UP, ZERO
 from warband.components.intent import Intent
 from warband.components.mounts.mount import HeadroomCache
 from warband.components.movement import Mode, Movement
@@ -11,7 +12,6 @@ from warband.content.mounts.table import MountRule
 from warband.ecs import Mut, Point, Vec3, clamp, f32, jit
 from warband.spatial import Capsule
 from warband.spatial.floor.grid import swept_radius
-from warband.systems.mounts.access import UP, ZERO
 from warband.systems.mounts.steering import LocomotionAccess, set_stick
 
 _HEAD_CLEARANCE = 0.02  # metres that the head stays short of a lintel

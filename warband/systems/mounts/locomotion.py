@@ -7,13 +7,13 @@
 
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
+from warband.components.frames import UP, ZERO
 from warband.components.intent import Intent
 from warband.components.mounts.mount import AquaticMount, FlyingMount, GroundMount, HeadroomCache, Mount
 from warband.components.movement import Floor, Mode, Movement
 from warband.content.mounts.table import MountRule
 from warband.ecs import Mut, Point, Span, Vec3, f32, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.mounts.access import UP, ZERO
 from warband.systems.mounts.headroom import limit_by_headroom
 from warband.systems.mounts.steering import LocomotionAccess, set_stick, speed_scale_of, steer_to_velocity, turn_mount
 from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION

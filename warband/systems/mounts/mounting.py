@@ -2,6 +2,7 @@
 
 from warband.components.body import Blocking
 from warband.components.effects import ApplyEffect, Effect
+from warband.components.frames import UP
 from warband.components.mounts.mount import NO_SKIN, Balked, BalkReason, RequestKind
 from warband.components.mounts.rider import MAX_COMPANIONS, NO_KIND, FailureReason, MountRequest, SessionState
 from warband.components.movement import Mode
@@ -9,7 +10,7 @@ from warband.components.tags import Tag
 from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
 from warband.ecs import Entity, Point, copy, jit, struct, u16
-from warband.systems.mounts.access import UP, RidingAccess, move_rider
+from warband.systems.mounts.access import RidingAccess, move_rider
 from warband.systems.mounts.placement import (
     find_room_for_mount,
     find_summon_position,

@@ -3,6 +3,7 @@
 import math
 
 from warband.components.body import Blocking
+from warband.components.frames import UP, ZERO
 from warband.components.mounts.mount import MountEnvironment
 from warband.components.mounts.rider import ExitCandidate, ExitFault, ExitWay
 from warband.components.terrain import StandingPlace, Terrain
@@ -12,7 +13,7 @@ from warband.ecs import Entity, Point, Vec3, code_of, f32, heading, i32, jit, lo
 from warband.spatial import Capsule, VolumeKind
 from warband.spatial.neighbours.grid import Neighbour
 from warband.systems.clock import end_of_tick
-from warband.systems.mounts.access import UP, ZERO, LevelAccess, PlacedBodies
+from warband.systems.mounts.access import LevelAccess, PlacedBodies
 from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
 _POSITIONS_PER_RING = 8  # summon positions on each of two circles round the rider

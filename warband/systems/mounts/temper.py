@@ -2,6 +2,7 @@
 
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
+from warband.components.frames import UP
 from warband.components.life import Damaged
 from warband.components.mounts.mount import Balked, BalkReason, Mount, Temper
 from warband.components.mounts.rider import RideSession
@@ -10,7 +11,7 @@ from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import MountRule, MountTable, TemperamentRule
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.mounts.access import UP, LevelAccess
+from warband.systems.mounts.access import LevelAccess
 
 _MAX_PROBE_STEPS = 32  # along the ground ahead
 

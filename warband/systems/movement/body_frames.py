@@ -8,8 +8,10 @@ from warband.content.movement import MovementTable
 from warband.ecs import Entity, Mut, Point, Time, Vec3, bundle, f32, f64, jit, system
 from warband.spatial import Capsule
 from warband.systems.clock import end_of_tick
-from warband.systems.movement.free_place import is_free
+from warband.systems.movement.free_place import move_out_of_solids
 from warband.systems.platform_riding import platform_under_body
+
+_SHALLOW_OVERLAP = 0.5  # times the radius: more than feet that are on a walkable slope sink into it
 
 
 @bundle
@@ -62,8 +64,9 @@ def turn_bodies(
         transform.position = movement.last_position
         return
     passes_through = movement.has_run and terrain.ray(before.centre(), swing, time.seconds).found
-    is_blocked = passes_through or terrain.overlap(after, time.seconds).found
-    if is_blocked and not terrain.overlap(before, time.seconds).found:
+    depth = _SHALLOW_OVERLAP * body.radius
+    is_blocked = passes_through or terrain.overlap(after, time.seconds).depth > depth
+    if is_blocked and terrain.overlap(before, time.seconds).depth <= depth:
         transform.position -= swing
 
 
@@ -72,4 +75,5 @@ def _was_spawned_hanging(terrain: Terrain, capsule: Capsule, asked: Point, secon
     """Whether `spawn` moved a body out of a ceiling or a wall that it can stand on, now that it has its gravity."""
     upright = Capsule(asked, capsule.radius, capsule.height)
     turned = Capsule(asked, capsule.radius, capsule.height, capsule.up)
-    return terrain.is_in_solid(upright, seconds) and is_free(terrain, turned, seconds)
+    was_moved = asked != capsule.foot and move_out_of_solids(terrain, upright, seconds) == capsule.foot
+    return was_moved and not terrain.is_in_solid(turned, seconds)

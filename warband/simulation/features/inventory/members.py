@@ -16,7 +16,7 @@ from warband.simulation.command_order import ALL_COMMANDS, LATER_CONFLICTS
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import batch_method, batch_property
 from warband.simulation.members.results import build_structured_array, true_field_names
-from warband.systems.inventory import add_inventories, transfer_items
+from warband.systems.inventory.items import add_inventories, transfer_items
 
 _IMMEDIATE_SCHEDULE = Schedule(add_inventories, transfer_items)
 
