@@ -15,10 +15,8 @@ def spawn_with_platform(platform, rate, at, *more):
 @at_any_rate
 def test_a_turntable_carries_and_turns_a_body_for_a_minute_without_drift(rate):
     sim, body = spawn_with_platform(Platform((-5, -5, 0.5), (5, 5, 1), spin=1.0), rate, (3, 0, 1))
-    sim.step()  # to find its floor
-    start = sim.tick / rate
     run(sim, 60)
-    turned = sim.tick / rate - start
+    turned = sim.tick / rate
     assert body.position == pytest.approx([3 * math.cos(turned), 3 * math.sin(turned), 1], abs=0.01)
     assert math.remainder(body.yaw - turned, math.tau) == pytest.approx(0, abs=0.01)
     assert body.floor.platform == 0
