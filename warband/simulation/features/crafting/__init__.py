@@ -14,6 +14,7 @@ from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
 from warband.simulation.sharing import Sharing
+from warband.systems.crafting import carry_stations
 from warband.systems.order import systems_of
 
 
@@ -38,5 +39,7 @@ CRAFTING_FEATURE = Feature(
     },
     tables=lambda context: [compile_crafting(context.content)],
     events={"crafted": Report(Crafted, recipe=lambda content: content[RECIPES].names)},
-    sharing=Sharing(shown={Station: ()}, private=[Crafted], requests={Craft: _validate_request}),
+    sharing=Sharing(
+        server_only=[carry_stations], shown={Station: ()}, private=[Crafted], requests={Craft: _validate_request}
+    ),
 )
