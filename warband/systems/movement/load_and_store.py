@@ -8,7 +8,7 @@ from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.acceleration import read_stick
-from warband.systems.movement.free_place import find_nearest_free_place
+from warband.systems.movement.free_place import find_nearest_free_place, move_out_of_solids
 from warband.systems.movement.mover_state import EPSILON, CombinedMotion, Mover, Scene, enter, is_grounded
 from warband.systems.movement.moving_platforms import find_base
 from warband.systems.movement.volume_events import send_spawn_volume_events, send_volume_events
@@ -69,6 +69,8 @@ def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement)
     if mover.position != movement.last_position:
         mover.floor = Floor()
         mover.inherited = mover.inherited if mode == Mode.NONE else ZERO
+    if mode != Mode.NONE and not movement.has_run:
+        mover.position = move_out_of_solids(scene.terrain, mover.capsule(), scene.time.seconds)
     if len(scene.terrain.platforms.rows) > 0:
         find_base(mover, scene)
     enter(mover, scene, mode, custom)
