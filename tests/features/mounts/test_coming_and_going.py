@@ -87,6 +87,7 @@ def test_a_dismissed_companion_stays_lame_and_afraid_until_that_passes(tmp_path)
     wait(sim, 200)
     assert press_and_wait(sim, hero, "mount") == ("accepted", "none")
     assert hero.mount.temper.injury == pytest.approx(0.95 - 201 / 300, abs=0.01)
+    hero.mount.apply_effect("heal", amount=100)
     hero.mount.apply_effect("damage", amount=10)
     sim.step()
     fear = hero.mount.temper.fear

@@ -89,7 +89,8 @@ def move_all_out_of_solids(terrain: Terrain, seconds: f64, radius: f32, height: 
     for row in range(len(feet)):
         capsule = Capsule(feet[row], radius, height)
         if terrain.is_in_solid(capsule, seconds) and not terrain.geometry.overlap(capsule).found:
-            feet[row] = move_out_of_solids(terrain, capsule, seconds)
+            could_hang = is_free(terrain, Capsule(feet[row], radius, height, Vec3(0, 0, -1)), seconds)
+            feet[row] = capsule.foot if could_hang else move_out_of_solids(terrain, capsule, seconds)
 
 
 @jit(inline=False)
