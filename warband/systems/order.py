@@ -2,15 +2,17 @@
 
 from warband.components.navigation import Route
 from warband.ecs import System
-from warband.systems import armour, core, crafting, inventory, perception, skills
+from warband.systems import armour, core, crafting, perception, skills
 from warband.systems.abilities import activation, equipment, motion
 from warband.systems.avoidance import chasing, formations, giving_way, order_ending, steering
 from warband.systems.brains import barrier_updates, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
+from warband.systems.inventory import items, props, resting
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import (
+    carrying,
     companions,
     control_transfer,
     interruptions,
@@ -20,7 +22,7 @@ from warband.systems.mounts import (
     sensors,
     temper,
 )
-from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
+from warband.systems.movement import body_frames, main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import (
     barriers,
     link_queue,
@@ -60,10 +62,11 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("obstacles", waking.wake_bodies),
         ("mounts", level_changes.free_crushed_mounts),
         ("obstacles", crushing.free_crushed_bodies),
-        ("inventory", inventory.settle_loot),
-        ("inventory", inventory.settle_props),
+        ("inventory", resting.settle_loot),
+        ("inventory", resting.settle_props),
         ("navigation", navmesh_edits.edit_navmeshes),
         ("navigation", route_revision.revise_routes),
+        ("movement", body_frames.turn_bodies),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.apply_cues),
         ("script", script_changes.note_level_change),
@@ -113,6 +116,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         # Control transfer comes first: all input is written by now, and no ability has read a rider's yet.
         ("mounts", control_transfer.capture_rider_input),
         ("mounts", control_transfer.transfer_controls),
+        ("mounts", carrying.record_masters),
         ("mounts", companions.follow_owners),
         ("mounts", temper.apply_temper),
         ("mounts", locomotion.drive_ground_mounts),
@@ -154,15 +158,15 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("powers", squads.despawn_squad_members),
         ("powers", squads.summon_squad),
         ("powers", squads.place_squad_member),
-        ("inventory", inventory.gather_on_interact),
-        ("inventory", inventory.add_inventories),
-        ("inventory", inventory.transfer_items),
-        ("inventory", inventory.clear_ground_item_grid),
-        ("inventory", inventory.add_loot_to_grid),
-        ("inventory", inventory.add_props_to_grid),
-        ("inventory", inventory.build_ground_item_grid),
-        ("inventory", inventory.gather_loot),
-        ("inventory", inventory.throw_props),
+        ("inventory", items.gather_on_interact),
+        ("inventory", items.add_inventories),
+        ("inventory", items.transfer_items),
+        ("inventory", items.clear_ground_item_grid),
+        ("inventory", items.add_loot_to_grid),
+        ("inventory", items.add_props_to_grid),
+        ("inventory", items.build_ground_item_grid),
+        ("inventory", items.gather_loot),
+        ("inventory", props.throw_props),
         ("crafting", crafting.add_stations_to_grid),
         ("crafting", crafting.craft),
     ],
@@ -176,6 +180,12 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", main_loop.move_bodies),
         ("movement", root_motion.end_motions),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
+        ("effects", death.carry_homes),
+        ("inventory", resting.carry_loot),
+        ("inventory", resting.carry_props),
+        ("mobility", pickups.carry_pickups),
+        ("crafting", crafting.carry_stations),
+        ("powers", teleport.carry_anchors),
     ],
     # Melee swings, bullets and thrown props find their victims and queue hits.
     "hit_trace": [
@@ -183,7 +193,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", hit_detection.record_swing_victims),
         ("melee", hit_detection.despawn_victim_records),
         ("firearms", bullets.move_bullets),
-        ("inventory", inventory.move_thrown_props),
+        ("inventory", props.move_thrown_props),
     ],
     # Mount requests, sensors and the session lifecycle; the only writer of a seated rider's position.
     "mount_lease": [
@@ -195,6 +205,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", sensors.apply_hard_landing_damage),
         ("mounts", sensors.update_mount_state),
         ("mounts", sensors.update_riders),
+        ("mounts", carrying.carry_riders),
         ("mounts", lifecycle.open_sessions),
         ("mounts", lifecycle.run_lifecycle),
     ],

@@ -6,6 +6,7 @@ through what it was caught in, so it never ends behind a wall.
 
 import math
 
+from warband.components.frames import ZERO, rotate_to_up
 from warband.components.terrain import DEFAULT_WALKABLE_COSINE, StandingPlace, Terrain
 from warband.ecs import Mut, Point, Span, Vec3, copy, f32, f64, heading, jit, local, native, struct
 from warband.spatial import Capsule, Contact, Geometry
@@ -18,7 +19,6 @@ from warband.spatial.collision.obstacle_queries import (
 from warband.spatial.collision.shapes import from_point
 from warband.spatial.solids import Interior
 from warband.systems.movement.collide_and_slide import MAX_PUSHES, ContactPlanes
-from warband.systems.movement.mover_state import ZERO, rotate_to_up
 
 _HEADINGS = 16  # horizontal directions, besides up and down
 _MAX_MOVES = 256  # in one direction
@@ -89,7 +89,8 @@ def move_all_out_of_solids(terrain: Terrain, seconds: f64, radius: f32, height: 
     for row in range(len(feet)):
         capsule = Capsule(feet[row], radius, height)
         if terrain.is_in_solid(capsule, seconds) and not terrain.geometry.overlap(capsule).found:
-            feet[row] = move_out_of_solids(terrain, capsule, seconds)
+            could_hang = is_free(terrain, Capsule(feet[row], radius, height, Vec3(0, 0, -1)), seconds)
+            feet[row] = capsule.foot if could_hang else move_out_of_solids(terrain, capsule, seconds)
 
 
 @jit(inline=False)

@@ -3,11 +3,12 @@
 Water volumes that touch are one body of water, which the events name by its first volume.
 """
 
+from warband.components.frames import ZERO
 from warband.components.movement import EnteredVolume, LeftVolume
 from warband.ecs import Entity, Point, Vec3, jit
 from warband.spatial import Capsule
 from warband.spatial.volumes import VolumeTable
-from warband.systems.movement.mover_state import ZERO, Scene
+from warband.systems.movement.mover_state import Scene
 
 
 @jit(inline=False)

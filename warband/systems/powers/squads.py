@@ -5,8 +5,9 @@ import math
 from warband.components.abilities import AbilityStarted
 from warband.components.body import Body, Transform
 from warband.components.effects import TIME_EPSILON
+from warband.components.frames import rotate_to_up
 from warband.components.life import Summoned
-from warband.components.movement import Place
+from warband.components.movement import Gravity, Place
 from warband.components.powers import SquadMember
 from warband.components.prefabs import SpawnEvents
 from warband.content.powers.table import SquadPrefabs
@@ -29,10 +30,14 @@ def summon_squad(
         return
     team = casters.bodies[who].team
     yaw = casters.intents[who].yaw
+    up = casters.neighbours.frames.up_of(who)
     for number in range(rule.count):
-        position = _spawn_position(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
+        offset = rotate_to_up(heading(yaw + (number + 0.5) * math.tau / rule.count), up) * rule.radius
+        position = _spawn_position(casters, who, offset)
         member = squads.characters.spawn(started.ability, Transform(position, yaw), team, who, commands, events)
         commands.add(member, SquadMember(who, casters.time.seconds + f64(rule.seconds)))
+        if up.z != 1:
+            commands.add(member, Gravity(up, up))
 
 
 @jit
@@ -40,7 +45,7 @@ def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
     """The place at this offset, if it has a floor and no wall is between, or else where the summoner stands."""
     body = casters.bodies[who]
     seconds = casters.time.seconds
-    own = Capsule(casters.transforms[who].position, body.radius, body.height)
+    own = Capsule(casters.transforms[who].position, body.radius, body.height, casters.neighbours.frames.up_of(who))
     place = casters.terrain.find_standing_place(own.moved(offset), seconds)
     return place.position if place.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
 

@@ -8,6 +8,7 @@ from warband.components.movement import (
     EnteredVolume,
     FellOut,
     Floor,
+    InheritedVelocity,
     Landed,
     LeftVolume,
     ModeChanged,
@@ -24,6 +25,7 @@ from warband.ecs import Point, Time, World
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
+from warband.simulation.features.movement.frames import fill_frames
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
@@ -61,7 +63,15 @@ def _resources(context: Context) -> list[object]:
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    return [Movement(air_control=movement_settings_of(spawn.kind).air_control), Floor(), RootMotion()]
+    always = [Movement(air_control=movement_settings_of(spawn.kind).air_control), Floor(), RootMotion()]
+    return [*always, InheritedVelocity()] if context.level.platforms else always
+
+
+def _started(context: Context) -> None:
+    """The bodies of an older save may lack the component that platforms call for."""
+    if context.level.platforms:
+        for ids in [ids.copy() for ids, _ in context.world.query(Movement, without=[InheritedVelocity])]:
+            context.world.add(ids, InheritedVelocity())
 
 
 def _reloaded(context: Context) -> None:
@@ -87,6 +97,7 @@ MOVEMENT_FEATURE = Feature(
     systems=systems_of("movement"),
     sections=[MOVEMENT],
     tables=lambda context: [compile_movement(context.content)],
+    started=_started,
     reloaded=_reloaded,
     resources=_resources,
     components=_components,
@@ -100,7 +111,7 @@ MOVEMENT_FEATURE = Feature(
         "left_volume": LeftVolume,
         "trace": Traced,
     },
-    prepare=[move_all_out_of_solids.prepare],
+    prepare=[fill_frames.prepare, move_all_out_of_solids.prepare],
     validate=_validate,
     sharing=Sharing(
         shown={Movement: ["mode", "custom"]},
