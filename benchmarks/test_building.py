@@ -1,18 +1,21 @@
 """Building: errands while obstacles come and go, against plain ones; and one change, on a small and a large level."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 from benchmarks.bare_crowd import measure_baseline
-from benchmarks.scenes.maps import load_map
+from benchmarks.scenes.maps import load_map, map_path
 from benchmarks.scenes.routes import AGENTS, Builder, Building, Errands
 from benchmarks.settings import size
 from benchmarks.test_navigation import ROUNDS, TICKS, WINDOW, run_scene
 from benchmarks.timing import interleave, tick_seconds, time_call
 
 CHANGES = size(400, quick=20)
+HEADER_LINES = 4  # of a map's file
 COPIES = size(4, quick=2)  # of the map along each side of the large level
 
 
@@ -50,18 +53,22 @@ class Site:
         )
 
 
-def laid_out(level: wb.Level, copies: int) -> wb.Level:
-    """Copies of a level side by side, with the first where the level is."""
-    width, depth, _ = np.ceil(np.ptp(level.bounds, axis=0))
-    shifts = np.array([(x * width, y * depth, 0) for x in range(copies) for y in range(copies)])
-    faces = level.faces + len(level.vertices) * np.arange(len(shifts))[:, None, None]
-    return wb.Level.from_triangles((level.vertices + shifts[:, None]).reshape(-1, 3), faces.reshape(-1, 3))
+def laid_out(name: str, folder: Path) -> wb.Level:
+    """Copies of a map side by side."""
+    rows = [row * COPIES for row in map_path(name).read_text().splitlines()[HEADER_LINES:]] * COPIES
+    header = ["type octile", f"height {len(rows)}", f"width {len(rows[0])}", "map"]
+    path = folder / "large.map"
+    path.write_text("\n".join(header + rows))
+    return wb.Level.load(path)
 
 
 @pytest.mark.benchmark(group="One change")
-def test_one_change(benchmark: BenchmarkFixture) -> None:
+def test_one_change(benchmark: BenchmarkFixture, tmp_path: Path) -> None:
     level = load_map("Berlin")
-    small, large = Site(level, level), Site(laid_out(level, COPIES), level)
-    seconds, large_seconds = interleave(benchmark, ROUNDS, small.seconds_per_change, large.seconds_per_change)
-    benchmark.extra_info.update(items=1, ns=np.median(seconds) * 1e9, large_ns=np.median(large_seconds) * 1e9)
-    benchmark.extra_info.update(area_ratio=COPIES**2)
+    with_roofs = wb.Level.from_triangles(level.vertices, level.faces)  # only a map's own roofs are no floors
+    sites = [Site(each, level) for each in (level, laid_out("Berlin", tmp_path), with_roofs)]
+    ns, large_ns, roofs_ns = (
+        np.median(seconds) * 1e9
+        for seconds in interleave(benchmark, ROUNDS, *(site.seconds_per_change for site in sites))
+    )
+    benchmark.extra_info.update(items=1, ns=ns, large_ns=large_ns, roofs_ns=roofs_ns, area_ratio=COPIES**2)

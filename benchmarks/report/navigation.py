@@ -42,7 +42,10 @@ def navigation(results: Results) -> Iterator[str]:
 
     def one_change() -> str:
         run = results.of("One change")
-        return f"{duration(run.ns)}, and {duration(run.large_ns)} on a level of {run.area_ratio:.0f} times the area"
+        return (
+            f"{duration(run.ns)}; {duration(run.large_ns)} on a level of {run.area_ratio:.0f} times the area; and "
+            f"{duration(run.roofs_ns)} if the roofs are floors, so that jumps on and off the obstacle must be found"
+        )
 
     entrants = results.entrants(*PATH_WORKLOADS) or [WARBAND]
     lengths = (f"{name}: {text_or_reason(partial(length_ratios, name))}." for name in MAP_FILES)

@@ -1,5 +1,7 @@
 """The Moving AI maps of the navigation workloads, at a metre to a cell, random places on them, and paths' lengths."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.typing import NDArray
@@ -16,11 +18,16 @@ def each_map(workload: str) -> pytest.MarkDecorator:
     return pytest.mark.parametrize("map_name", [pytest.param(name, marks=mark) for name, mark in marks.items()])
 
 
-def load_map(name: str) -> wb.Level:
-    """Load a map with no navmesh baked, or skip the test if its file was not given."""
+def map_path(name: str) -> Path:
+    """A map's file. Skips the test if that was not given."""
     if MAPS is None or not (MAPS / MAP_FILES[name]).is_file():
         pytest.skip(f"{MAP_FILES[name]} was not found. Give the folder of the Moving AI maps with --maps.")
-    return wb.Level.load(MAPS / MAP_FILES[name])
+    return MAPS / MAP_FILES[name]
+
+
+def load_map(name: str) -> wb.Level:
+    """Load a map with no navmesh baked."""
+    return wb.Level.load(map_path(name))
 
 
 def random_pairs(level: wb.Level, count: int) -> tuple[Floats, Floats]:
