@@ -9,6 +9,7 @@ import pytest
 import warband as wb
 from tests.features.skill_scenes import STEADY
 from warband.components.items import Loot
+from warband.content.skills import SKILLS
 from warband.spatial import Platform
 
 SLAB = ((-30, -30, 10), (30, 30, 10.2))
@@ -192,3 +193,55 @@ def test_a_turntable_turns_a_ridden_horse_and_carries_loot(sim):
     sim.step(120 - sim.tick)
     assert (horse.yaw, horse.rider.yaw) == pytest.approx((2, 2), abs=0.02)
     assert tuple(sim.world.get(loot, Loot).position) == pytest.approx((200 + 5 * math.cos(2), 5 * math.sin(2), 0.3))
+
+
+def test_one_who_dies_in_a_jump_lands_on_the_same_place_of_the_deck(sim):
+    hero = sim.spawn("soldier", at=(0, 100, 1.2))
+    sim.step(5)
+    hero.press("jump")
+    sim.step(12)
+    hero.apply_effect("damage", amount=999)
+    sim.step(90)
+    assert hero.position == pytest.approx([FERRY_SPEED * sim.tick / 60, 100, 1.2], abs=0.05)
+
+
+def test_loot_that_is_dropped_in_the_air_lies_on_the_floor(sim):
+    hero = sim.spawn("soldier", at=(-50, 0, 8))
+    hero.give("scrap", 2)
+    sim.step(2)
+    hero.drop("scrap", 2)
+    sim.step(2)
+    _, (loot,) = sim.world.gather(Loot)
+    assert loot["position"] == pytest.approx([-50, 0, 0], abs=1e-3)
+
+
+def test_a_griffin_takes_off_from_a_high_lift(sim):
+    hero = sim.spawn("soldier", at=(100, 0, 1.2))
+    sim.step(1500)
+    griffin = ride(sim, hero, "griffin")
+    hero.press("jump")
+    hero.steer(up=1)
+    sim.step(60)
+    assert griffin.mode == "flying"
+    assert griffin.velocity[2] > 1
+
+
+@pytest.mark.parametrize("degrees", [-40, -10, 0, 20, 40])
+@pytest.mark.parametrize("crouches", ["hero", "foe"])
+@pytest.mark.parametrize(("weapon", "distance"), [("pistol", 2.6), ("crate", 6)])
+def test_what_is_aimed_tilts_to_a_foe_on_any_slope(degrees, crouches, weapon, distance):
+    slope = math.tan(math.radians(degrees))
+    corners = [(x, y, x * slope) for x, y in [(-20, -20), (20, -20), (20, 20), (-20, 20)]]
+    sim = wb.Simulation(wb.Level.from_triangles(corners, [(0, 1, 2), (0, 2, 3)]), content=[STEADY])
+    hero, foe = (
+        sim.spawn("soldier", at=(0, 0, 0.2)),
+        sim.spawn("soldier", at=(distance, 0, distance * slope + 0.2), team=1),
+    )
+    {"hero": hero, "foe": foe}[crouches].hold("crouch")
+    hero.equip("pistol")
+    hero.grant_tag(sim.content[SKILLS]["TelekFindThrProp"].tag)
+    sim.spawn_prop("crate", (0, 1, 0))
+    sim.step(40)
+    hero.press("fire" if weapon == "pistol" else "telek_throw_prop")
+    sim.step(40)
+    assert sim.events("hit").victim.tolist() == [foe.id]

@@ -70,7 +70,7 @@ class FlyingSettings(Model):
     climb_speed: float = _positive_setting(6.0, "m/s", "How fast the stick's `up` takes it up or down.")
     glide_speed: float = _positive_setting(10.0, "m/s", "Its forward speed with no stick.")
     sink_speed: float = _positive_setting(2.0, "m/s", "How fast it loses height then. Too low: never comes down.")
-    ceiling: float = _positive_setting(60.0, "m", "How far it can fly above the highest point of the level.")
+    ceiling: float = _positive_setting(60.0, "m", "How far it can fly above the top of the level and its platforms.")
     crash_speed: float = _positive_setting(10.0, "m/s", "Losing more speed than this in one impact throws the rider.")
     crash_damage: float = setting(25.0, "health", "What that costs the rider.", ge=0, le=_MAX_SETTING)
 

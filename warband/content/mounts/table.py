@@ -34,7 +34,7 @@ from warband.content.movement import movement_settings_of
 from warband.content.schema import Content, Model
 from warband.content.tables import min_cosine
 from warband.ecs import Point, Span, Vec3, f32, f64, heading, jit, resource, struct, u16, u64
-from warband.spatial import Capsule, Level, Volume, VolumeKind
+from warband.spatial import Capsule, Level, Platform, Volume, VolumeKind
 
 T = TypeVar("T")
 ENTITLEMENT_WORDS = MAX_MOUNT_KINDS // 64  # 64-bit words in a set of entitlements
@@ -166,7 +166,7 @@ class MountTable:
     entitlements: Span[u64]  # `ENTITLEMENT_WORDS` for each kind: what it owns with no `OwnedMounts`
     skins: Span[u16]  # the kind that each is for
     volumes: Span[MountEnvironment]  # the mount rules of each of the level's volumes
-    level_top: f64  # the height of the level's highest point
+    level_top: f64  # the height of the highest point of the level, or that a platform reaches
     seed: u64
     calm_time: f32
     reach: f32
@@ -204,7 +204,7 @@ def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
         entitlements=np.array([entitlement_words(each) for each in owned], np.uint64).ravel(),
         skins=np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
         volumes=[_compile_volume(volume, content) for volume in level.volumes],
-        level_top=float(level.bounds[1][2]),
+        level_top=float(max([level.bounds[1][2], *map(_highest_point, level.platforms)])),
         seed=seed,
     )
 
@@ -257,3 +257,7 @@ def _compile_volume(volume: Volume, content: Content) -> MountEnvironment:
         force_dismount=tag.startswith("Zone.ForceDismount."),
         no_fly=tag.startswith("Zone.NoFly."),
     )
+
+
+def _highest_point(platform: Platform) -> float:
+    return float(platform.triangles[..., 2].max() + platform.path[:, 2].max(initial=0))

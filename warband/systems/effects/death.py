@@ -2,11 +2,13 @@
 
 from warband.components.body import Body
 from warband.components.effects import NEVER, TIME_EPSILON, ApplyEffect, Effect, Inputs
+from warband.components.frames import horizontal_part
 from warband.components.life import Kill, Life, PendingRespawn, Respawn, RespawnQueue
 from warband.components.movement import FellOut, Landed, Launch, StopMotion
+from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.rule_table.table import RuleTable
-from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
+from warband.ecs import Lookup, Mut, Time, Writer, bundle, jit, system
 from warband.systems.clock import end_of_tick
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.runtime import Runtime, kill_character
@@ -31,9 +33,12 @@ def kill_out_of_bounds(fell: FellOut, runtime: Runtime) -> None:
 
 
 @system
-def stop_motion_on_death(kill: Kill, stops: Writer[StopMotion], launches: Writer[Launch]) -> None:
+def stop_motion_on_death(
+    kill: Kill, neighbours: Neighbours, stops: Writer[StopMotion], launches: Writer[Launch]
+) -> None:
     stops.send(StopMotion(kill.victim))
-    launches.send(Launch(kill.victim, Vec3(0, 0, 0), set_horizontal=True))
+    frame = neighbours.frames.of(kill.victim)
+    launches.send(Launch(kill.victim, horizontal_part(frame.inherited_velocity(), frame.up), set_horizontal=True))
 
 
 @bundle

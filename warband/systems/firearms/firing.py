@@ -210,4 +210,6 @@ def _shot_pitch(shooters: ShooterAccess, who: Entity, muzzle: Point, up: Vec3, g
         return 0
     offset = rotate_from_up(_muzzle_position(shooters, target) - muzzle, up)
     pitch = yaw_of(Vec3(offset.flat().length(), offset.z, 0))
-    return pitch if abs(pitch) <= shooters.table.max_assist_pitch else f32(0)
+    ground = rotate_from_up(shooters.transforms[target].position - shooters.transforms[who].position, up)
+    slope = yaw_of(Vec3(ground.flat().length(), ground.z, 0))  # which, unlike the pitch, no crouch makes steeper
+    return pitch if min(abs(pitch), abs(slope)) <= shooters.table.max_assist_pitch else f32(0)

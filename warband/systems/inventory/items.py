@@ -2,7 +2,6 @@
 
 from warband.components.abilities import Pressed
 from warband.components.body import Body, Transform, chest_position
-from warband.components.frames import ZERO
 from warband.components.intent import Action
 from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted
 from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
@@ -61,15 +60,14 @@ class DropAccess:
 
 @jit(inline=False)
 def _drop_position(access: DropAccess, who: Entity) -> Point:
-    """A character's feet, or the platform below if it is in the air or the saddle and moves with that."""
+    """The floor under a character. It is the feet if there is none, or if its gravity is turned."""
     feet = access.transforms[who].position
-    frame = access.neighbours.frames.of(who)
-    if frame.velocity == ZERO or frame.up.z != 1:
+    if access.neighbours.frames.up_of(who).z != 1:
         return feet
     floor = floor_under_point(
         access.terrain, feet, f32(max(feet.z - access.terrain.kill_height, 0.0)), access.time.seconds
     )
-    return floor.point if floor.platform >= 0 else feet
+    return floor.point if floor.found else feet
 
 
 @system

@@ -20,10 +20,12 @@ from warband.ecs import (
     Lookup,
     Mut,
     Time,
+    Vec3,
     Writer,
     bundle,
     f32,
     heading,
+    jit,
     system,
 )
 from warband.systems.clock import end_of_tick
@@ -33,14 +35,23 @@ from warband.systems.platform_riding import cast_moving_ray
 from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
 SKIN = 0.01  # metres that a prop stays off what it hits
+_MAX_AIM_SLOPE = 1.5  # the steepest floor, and a crouch
+_MAX_AIM_SECONDS = 2.0  # of flight, where gravity is weak
 _LOST_SPEED = 200.0  # m/s: a prop that falls sideways or upwards never passes the kill height, and is gone at this
+
+
+@bundle
+class ThrowAim:
+    table: InventoryTable
+    lag_compensation: LagCompensation
+    hittable: Lookup[Attributes]
 
 
 @system
 def throw_props(
     throw: ThrowProp,
     access: GroundItemAccess,
-    table: InventoryTable,
+    aim: ThrowAim,
     props: Lookup[Mut[Prop]],
     intents: Lookup[Intent],
     thrown: Writer[Thrown],
@@ -62,9 +73,30 @@ def throw_props(
         frame = access.neighbours.frames.of(who)
         props[chosen].position = chest_position(access.transforms[who], access.bodies[who], frame.up)
         props[chosen].flying = True
-        own = rotate_to_up((heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift), frame.up)
+        ahead = rotate_to_up(heading(intents[who].yaw), frame.up)
+        own = ahead * throw.speed + frame.up * _lift(who, props[chosen], ahead, throw.speed, access, aim)
         access.commands.add(chosen, PropFlight(who, own + frame.velocity, access.bodies[who].team, up=frame.up))
         thrown.send(Thrown(who, chosen))
+
+
+@jit(inline=False)
+def _lift(who: Entity, prop: Prop, ahead: Vec3, speed: f32, access: GroundItemAccess, aim: ThrowAim) -> f32:
+    """The upward speed that takes a prop to the chest of the first enemy ahead, within the range of a level throw."""
+    frames = access.neighbours.frames
+    up = frames.up_of(who)
+    lift, gravity = aim.table.throw_lift, aim.table.gravity
+    height = (prop.position - access.transforms[who].position).dot(up)
+    seconds = min((lift + math.sqrt(lift * lift + 2 * gravity * height)) / max(gravity, 1e-3), _MAX_AIM_SECONDS)
+    radius, team = aim.table.props[prop.prop].radius, access.bodies[who].team
+    line = ProjectileSweep(prop.position, ahead * (speed * seconds), radius, team, who, ignores_height=True, up=up)
+    target = sweep_projectile(line, access.neighbours, aim.hittable, aim.lag_compensation.seen_by(who)).victim
+    if target == 0:
+        return lift
+    offset = chest_position(access.transforms[target], access.bodies[target], frames.up_of(target)) - prop.position
+    distance, rise = offset.dot(ahead), offset.dot(up)
+    if abs(rise) >= distance * _MAX_AIM_SLOPE:
+        return lift
+    return rise * speed / distance + 0.5 * gravity * distance / speed
 
 
 @bundle
