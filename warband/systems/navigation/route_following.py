@@ -52,6 +52,7 @@ from warband.systems.navigation.route_validation import (
     resume_after_link,
     validate_route,
 )
+from warband.systems.navigation.spreading import spread_round_corner
 from warband.systems.navigation.stalls import watch_for_loops, watch_progress, watch_return
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
@@ -270,12 +271,19 @@ def _follow_corridor(
 ) -> None:
     corridor = route.corridor
     offset = (corridor.corner() - position).flat()
-    if corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL:
+    way = goal.direction
+    is_ending = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
+    if is_ending:
         _head_for_end(me, agent, navmesh, offset, goal, route, params)
+    else:
+        set_direction(goal, offset, corridor.remaining)
+    if agent.mode == Mode.WALKING:
+        if avoidance.table.kinds[agent.kind].model == AvoidanceModel.PEDESTRIAN:
+            spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
+        else:
+            aim_wide_of_corner(navmesh, offset, corridor, goal)
+    if is_ending:
         return
-    set_direction(goal, offset, corridor.remaining)
-    if agent.mode == Mode.WALKING and avoidance.table.kinds[agent.kind].model != AvoidanceModel.PEDESTRIAN:
-        aim_wide_of_corner(navmesh, offset, corridor, goal)
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
     near = corner_tolerance_of(navmesh, agent, goal, params.time)
     if corridor.link != NO_LINK:

@@ -1,19 +1,20 @@
 """Squeezing past: the last way out of a jam. Two who have long been in each other's way change places.
 
 Capsules cannot turn sideways as people do, so a packed crowd that flows both ways would otherwise never clear.
+Nor would an arch of pedestrians round a narrow door, out of which one slips to the free floor ahead.
 """
 
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Mode, MotionEnd, MotionShape, Movement, StartMotion
-from warband.components.navigation import Route
+from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.ticks import TICK_MASK
 from warband.content.avoidance import AvoidanceModel, AvoidanceTable
-from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, jit
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, clamp, f32, jit
 from warband.spatial import Neighbour
 from warband.spatial.navigation.graph import is_straight_walk
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh
 from warband.systems.avoidance.agent import Agent
 from warband.systems.avoidance.giving_way import is_at_rest, remember_place
 from warband.systems.navigation.route_state import STALL_SECONDS, seconds_since
@@ -24,6 +25,8 @@ _MAX_GAP = 0.45  # metres between the two
 _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves
 _MAX_SIZE_RATIO = 1.25
 _MAX_SLIP_RADII = 4.5
+_NEVER_SECONDS = 500.0  # a longer `squeeze_after` means never
+_ARCH_RADII = 6.0  # it is in an arch only if nobody within so many of its radii gets on
 
 
 @bundle
@@ -73,6 +76,71 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
     _start_swap(who, place, params)
     _start_swap(partner, agent.position, params)
     return (place - agent.position).dot(goal.direction)
+
+
+@jit(inline=False)
+def slip_out_of_arch(who: Entity, agent: Agent, params: SqueezeParams) -> bool:
+    """Have a pedestrian in a crowd at a standstill slip to the first free place on its route. Returns whether it does.
+
+    Whoever is furthest on has such a place, so a crowd that is bound one way cannot lock.
+    """
+    settings = params.table.kinds[agent.kind]
+    is_able = settings.model == AvoidanceModel.PEDESTRIAN and agent.entity == who and _can_swap(who, params)
+    goal, route = params.goals[who], params.routes[who]
+    if not (is_able and settings.squeeze_after <= _NEVER_SECONDS and _is_at_standstill(agent, route, params)):
+        return False
+    navmesh = params.navmeshes.meshes[route.navmesh_row]
+    for radii in range(2, int(_MAX_SLIP_RADII) + 1):
+        move = _along_route(agent.position - navmesh.origin, goal, route, f32(radii) * agent.radius)
+        if move.length() > agent.radius and _may_slip(who, agent, move, params):
+            _start_swap(who, agent.position + move, params)
+            return True
+    return False
+
+
+@jit
+def _is_at_standstill(agent: Agent, route: Route, params: SqueezeParams) -> bool:
+    """Whether all around it have stalled, and none has just squeezed past. After a long wait, others may be moving."""
+    has_waited = has_waited_to_squeeze(agent, route, params)
+    for other in params.neighbours.grid.near(agent.position, _ARCH_RADII * agent.radius):
+        is_near = other.alive and abs(other.position.z - agent.position.z) < agent.height
+        if is_near and other.entity in params.routes and params.goals[other.entity].has_order():
+            theirs = params.routes[other.entity]
+            if not (theirs.stalls > 0 or has_waited) or seconds_since(theirs.swap_tick, params.time) < STALL_SECONDS:
+                return False
+    return True
+
+
+@jit
+def _along_route(position: Vec3, goal: Goal, route: Route, distance: f32) -> Vec3:
+    """The move to the point that is so far along its route, or to the link or the end that comes before that."""
+    if route.phase == RoutePhase.DIRECT:
+        return goal.direction * min(distance, goal.distance)
+    point = position
+    if route.phase == RoutePhase.CORRIDOR:
+        for row in range(route.corridor.current, route.corridor.count):
+            leg = (route.corridor.corners[row] - point).limited(distance)
+            point += leg
+            distance = max(distance - leg.length(), 0.0)
+            if route.corridor.links[row] != NO_LINK:
+                break
+    return point - position
+
+
+@jit
+def _may_slip(who: Entity, agent: Agent, move: Vec3, params: SqueezeParams) -> bool:
+    """Whether the place is free, and the way there only brushes others, all of whom may be squeezed."""
+    for other in params.neighbours.grid.near(agent.position, move.length() + 2 * params.neighbours.grid.max_radius):
+        offset = other.position - agent.position
+        if other.entity != who and other.alive and abs(offset.z) < agent.height:
+            touching = agent.radius + other.radius
+            nearest = move * clamp(offset.dot(move) / move.dot(move), 0.0, 1.0)
+            closest = (offset - nearest).flat().length()
+            if (offset - move).flat().length() < touching or closest < 0.5 * touching:
+                return False
+            if closest < touching and offset.dot(move) > 0 and not may_be_squeezed(other.entity, params):
+                return False
+    return True
 
 
 @jit

@@ -34,7 +34,13 @@ from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive, covers_goal, give_up, makes_room
 from warband.systems.navigation.link_queue import LinkLine, link_line_of
 from warband.systems.navigation.route_state import STALL_SECONDS, NavigationParams, Stalled, seconds_since, steer_anew
-from warband.systems.navigation.squeezing import SWAP_SECONDS, SqueezeParams, has_waited_to_squeeze, squeeze_past
+from warband.systems.navigation.squeezing import (
+    SWAP_SECONDS,
+    SqueezeParams,
+    has_waited_to_squeeze,
+    slip_out_of_arch,
+    squeeze_past,
+)
 
 MAX_SETBACKS = 10.0  # with no progress between them, after which it gives up
 
@@ -118,6 +124,8 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     navmesh = params.navmeshes.meshes[route.navmesh_row]
     position = agent.position - navmesh.origin
     idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params) if stalled.link == NO_LINK else (0, 0, 0)
+    if moving > 0 and slip_out_of_arch(who, agent, squeezing):
+        return
     if moving + arrived > 0 and _try_squeezing(who, agent, goal, route, squeezing):
         return
     if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED and stalled.link == NO_LINK):
