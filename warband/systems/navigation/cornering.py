@@ -1,14 +1,16 @@
-"""Cornering: slowing down so that the turn at a corner overshoots the path by little."""
+"""Cornering: keeping off the wall at a corner, and slowing down so that the turn overshoots the path by little."""
 
 import math
 
 from warband.components.goal import Goal
 from warband.components.navigation import Corridor, CorridorEnd, Route
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.navigation.navmesh import NO_LINK, NavMesh
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh
 from warband.systems.avoidance.agent import Agent
 
 _CORNER_BERTH = 0.75  # cells: less than the distance at which a corner counts as reached
+_SIDESTEP_CELLS = 3.0  # as far from a corner as a route may take it to be sliding round
+_MAX_SIDESTEP_POLYGONS = 8
 _MAX_OVERSHOOT = 0.25  # metres
 _TURN_LENGTH = 0.8  # metres: corners that are closer together than this make one turn
 _LINK_SPEED = 1.5  # m/s at the start of a link
@@ -24,6 +26,27 @@ def aim_wide_of_corner(navmesh: NavMesh, offset: Vec3, corridor: Corridor, goal:
         turn = ahead.cross(corridor.corners[corridor.current + 1] - corridor.corner()).z
         aside = Vec3(ahead.y, -ahead.x, 0) * math.copysign(_CORNER_BERTH * navmesh.cell, turn)
         goal.direction = (offset + aside).normalized()
+
+
+@jit(inline=False)
+def sidestep_to_corner(navmesh: NavMesh, position: Vec3, corridor: Corridor, goal: Mut[Goal]) -> None:
+    """Turn `Goal.direction` along the wall, if it has counted a corner as reached and is still behind it.
+
+    In a queue it may be held a little short of a jamb. Its next leg then runs into the wall, too squarely to slide.
+    """
+    if corridor.current == 0 or corridor.links[corridor.current - 1] != NO_LINK:
+        return
+    ahead = goal.direction
+    offset = (corridor.corners[corridor.current - 1] - position).flat()
+    aside = offset - ahead * offset.dot(ahead)
+    if offset.length() > _SIDESTEP_CELLS * navmesh.cell or offset.dot(ahead) < -navmesh.cell or aside.length() == 0:
+        return
+    here = navmesh.locate(position)
+    reach = min(_SIDESTEP_CELLS * navmesh.cell, goal.distance - corridor.remaining)
+    if here.polygon != NO_POLYGON:
+        end = navmesh.raycast(here, here.position + ahead * reach, _MAX_SIDESTEP_POLYGONS)
+        if (end.position - here.position).flat().length() < 0.5 * reach:
+            goal.direction = (ahead + aside.normalized()).normalized()
 
 
 @jit

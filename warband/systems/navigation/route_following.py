@@ -17,7 +17,7 @@ from warband.spatial.navigation.navmesh import NO_LINK, NO_NAVMESH, NO_POLYGON, 
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
-from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed
+from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed, sidestep_to_corner
 from warband.systems.navigation.flight import dive, follow_flight
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
@@ -279,6 +279,7 @@ def _follow_corridor(
         set_direction(goal, offset, corridor.remaining)
     if agent.mode == Mode.WALKING:
         if avoidance.table.kinds[agent.kind].model == AvoidanceModel.PEDESTRIAN:
+            sidestep_to_corner(navmesh, position, corridor, goal)
             spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
         else:
             aim_wide_of_corner(navmesh, offset, corridor, goal)

@@ -26,6 +26,7 @@ _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how f
 _MAX_SIZE_RATIO = 1.25
 _MAX_SLIP_RADII = 4.5
 _NEVER_SECONDS = 500.0  # a longer `squeeze_after` means never
+_SLIP_INTERVAL = 4 * STALL_SECONDS  # so that one whose slips fail leaves turns for the others
 _ARCH_RADII = 6.0  # it is in an arch only if nobody within so many of its radii gets on
 
 
@@ -87,6 +88,7 @@ def slip_out_of_arch(who: Entity, agent: Agent, params: SqueezeParams) -> bool:
     settings = params.table.kinds[agent.kind]
     is_able = settings.model == AvoidanceModel.PEDESTRIAN and agent.entity == who and _can_swap(who, params)
     goal, route = params.goals[who], params.routes[who]
+    is_able &= seconds_since(route.swap_tick, params.time) > _SLIP_INTERVAL
     if not (is_able and settings.squeeze_after <= _NEVER_SECONDS and _is_at_standstill(agent, route, params)):
         return False
     navmesh = params.navmeshes.meshes[route.navmesh_row]
