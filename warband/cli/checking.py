@@ -7,10 +7,12 @@ from textwrap import indent
 from typing import TypedDict
 
 from warband.cli.terminal import console, print_error
+from warband.content.documents import Node, Problems
 from warband.content.loading.files import DATA_TABLE_SUFFIXES, read_text, read_toml
 from warband.errors import ContentError, LevelError, WarbandError
 from warband.simulation.feature_selection import load_feature_content, select_features
 from warband.simulation.scenarios import BUILT_IN_SCENARIOS, Scenario
+from warband.simulation.scenarios.places import check_places
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.spatial import Level
 
@@ -87,6 +89,11 @@ def _check_content(files: list[Path]) -> str:
 def _check_scenario(file: Path) -> str:
     scenario = Scenario.load(str(file))
     level, _ = scenario.lay_out()
+    document = Node.from_value(read_toml(scenario.path), str(file))
+    problems = Problems()
+    for key, message in check_places(scenario.settings, level):
+        problems.add(document.find(key), message)
+    problems.raise_if_any()
     return f"{file}: good scenario, {scenario.settings.agents:,} agents on {level.footprint_area:,.0f} square metres"
 
 

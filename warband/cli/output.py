@@ -43,6 +43,8 @@ def print_tables(stats: RunStatistics) -> None:
     out.print(f"Agents    {stats.alive:,} alive; by mode, {modes}")
     if stats.evacuation_s is not None:
         out.print(f"Finished  all, after {stats.evacuation_s:,.2f} s")
+    if stats.with_no_way:
+        out.print(f"Finished  not all: {stats.with_no_way:,} found no way to their goal", style="bold")
     for name, result in stats.measures.items():
         figures = (f"{key} {round(value, 3):,}" for key, value in result.items() if value is not None)
         out.print(f"Measure   {name}: {', '.join(figures)}")

@@ -20,7 +20,7 @@ from warband.simulation.saves.recording import Recorder
 from warband.simulation.saves.replaying import replay
 from warband.simulation.scenarios import Scenario
 from warband.simulation.scenarios.measures import MeasureResult
-from warband.simulation.scenarios.script import evacuation_seconds
+from warband.simulation.scenarios.script import count_unreachable, evacuation_seconds
 from warband.simulation.simulation import Simulation
 
 REDRAW_SECONDS = 0.1
@@ -49,6 +49,7 @@ class RunStatistics:
     system_ms: dict[str, float]
     events: dict[str, int]
     evacuation_s: float | None
+    with_no_way: int
     measures: dict[str, MeasureResult]
     checksum: str
 
@@ -128,6 +129,7 @@ def collect_statistics(
         system_ms=_per_tick(sim.timings(), ticks),
         events=sim.event_counts(),
         evacuation_s=evacuation_seconds(settings, sim),
+        with_no_way=count_unreachable(settings, sim),
         measures=scenario.measures(sim),
         checksum=sim.checksum(),
     )

@@ -6,6 +6,7 @@ An *event* is a message that each system that reads its type sees once.
 
 import dataclasses
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, TypeVar, dataclass_transform, overload
 
 import numpy as np
@@ -97,10 +98,13 @@ def refuse_relation_write(cls: type, error: type[Exception] = UsageError) -> Non
         raise error(f"The relation {cls.__name__} cannot be written in place. Add a new one, which replaces it.")
 
 
+_cached_layout_of = cache(struct_layout_of)  # every read of a world from Python asks for one
+
+
 def require_layout(cls: object, role: str) -> StructLayout:
     """The layout of a class that must have this role."""
     if role_of(cls) == role:
-        return struct_layout_of(cls)
+        return _cached_layout_of(cls)
     if role_of(type(cls)) == role:
         raise UsageError(f"The class {type(cls).__name__} is needed here, not an instance. Leave out the parentheses.")
     name = getattr(cls, "__name__", f"{cls!r:.60}")

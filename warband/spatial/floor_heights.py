@@ -120,6 +120,11 @@ class FloorFinder:
             lowest = height + _MIN_STOREY
         return heights
 
+    def lowest_heights(self, places: Floats, headroom: float, walkable: float) -> Floats:
+        """The height of the lowest floor at each of (n, 2) horizontal positions; NaN where there is none."""
+        below = np.column_stack([places, np.full(len(places), self._bottom)])
+        return self._heights(below, headroom, walkable, -math.inf)
+
     def _heights(self, points: Floats, headroom: ArrayLike, walkable: ArrayLike, lowest: float) -> Floats:
         heights = np.empty(len(points))
         limits = (np.full(len(points), each, np.float32) for each in (headroom, walkable))

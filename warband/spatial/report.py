@@ -30,7 +30,7 @@ class LevelReport:
             ("Triangles", f"{self.triangles:,}"),
             ("Size", " x ".join(f"{length:,.1f}" for length in self.size) + " m"),
             ("Footprint", f"{self.footprint_area:,.0f} m2"),
-            ("Walkable area", f"{self.walkable_area:,.0f} m2"),
+            ("Walkable area", f"{self.walkable_area:,.0f} m2, without a soldier's radius along each wall"),
             ("Kill height", f"{self.kill_height:,.1f} m"),
             ("Recovery anchor", anchor),
             *(

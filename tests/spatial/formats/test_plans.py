@@ -182,3 +182,23 @@ def test_a_missing_extra_is_one_line(run_python):
             print(error)
     """)
     assert output == "A floor plan needs shapely. Install it with: pip install 'warband[plans]'\n"
+
+
+@pytest.mark.parametrize(
+    ("plan", "scale"),
+    [
+        ("POLYGON ((0 0, 10 0, 10 6, 10 0, 20 0, 20 10, 0 10, 0 0))", 1),
+        ("POLYGON ((0 0, 10 0, 10 6, 12 6, 10 6, 10 0, 20 0, 20 10, 0 10, 0 0))", 1),
+        ("POLYGON ((0 0, 20 0, 20 10, 0 10, 0 0), (10 -1, 10 3, 10 6, 10 -1))", 1),
+        ("POLYGON ((0 0, 1000 0, 1000 600, 1000 0, 2000 0, 2000 1000, 0 1000, 0 0))", 0.01),
+    ],
+)
+def test_a_wall_of_no_thickness_is_a_wall(plan, scale):
+    level = wb.Level.from_polygons(plan, scale=scale)
+    distances = level.raycast([(8, 0.001, 1), (8, 5.9, 1), (8, 6.1, 1)], (1, 0, 0))
+    assert distances == pytest.approx([2, 2, 12], abs=0.01)
+
+
+def test_a_cut_that_joins_an_outline_to_a_hole_is_no_wall():
+    level = wb.Level.from_polygons("POLYGON ((0 0, 5 0, 5 4, 4 4, 4 6, 6 6, 6 4, 5 4, 5 0, 10 0, 10 10, 0 10, 0 0))")
+    assert level.raycast([(1, 2, 1), (1, 5, 1)], (1, 0, 0)) == pytest.approx([9, 3])

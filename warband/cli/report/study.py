@@ -24,6 +24,7 @@ def render_study(stats: RunStatistics, journeys: Journeys, log: MeasureLog) -> s
         return ""
     moments = np.unique(np.linspace(0, stats.ticks, _INSIDE_POINTS).round().astype(np.int64))
     label = "Still inside" + ("" if stats.evacuation_s is None else f": all out after {stats.evacuation_s:,.1f} s")
+    label += f": {stats.with_no_way:,} found no way to their goal" if stats.with_no_way else ""
     charts = {label: line_chart(label, moments / stats.tick_rate, {"line": journeys.inside(moments)}, height=_HEIGHT)}
     ticks = np.array([tick for tick, _ in log.samples])
     totals = np.stack([totals for _, totals in log.samples], axis=1)

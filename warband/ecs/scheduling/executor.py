@@ -22,6 +22,7 @@ from warband.ecs.storage.spans import addresses_of, as_span
 from warband.ecs.systems import System
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
+from warband.kernel.annotations import struct_layout_of
 from warband.kernel.faults import decode_fault, format_source_line, format_traceback
 from warband.kernel.interrupts import interruptible, safe_point
 from warband.kernel.primitives import address_of
@@ -29,6 +30,7 @@ from warband.kernel.span import MEMORY
 
 MIN_PARALLEL_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
 _TICKS_LEFT, _START_MODE, _THREADS = 1, 2, 3  # indices of words in a `RunContext`
+_TIMER_OFFSET = struct_layout_of(tick_loop.BoundSystem).by_name["nanoseconds"].offset
 
 
 class Executor:
@@ -61,6 +63,8 @@ class Executor:
         self._run = run
         self._dt = header.cast("d")
         self._words = header.cast("q")
+        timers = (address_of(each.bound_system) + _TIMER_OFFSET for each in self._bindings)
+        self._timers = [MEMORY[address : address + 8].cast("q") for address in timers]  # a log reads them every tick
         self._advance = partial(_advance_in_python, run) if compiled.is_plain_python else tick_loop.run_ticks.bind(run)
         self._workers = WorkerPool(compiled.threads - 1, partial(job_system.run_worker.bind, run))
         self._matched_version = -1
@@ -92,9 +96,9 @@ class Executor:
     def take_timings(self) -> Counter[System]:
         """The nanoseconds of each system since this was last called."""
         timings: Counter[System] = Counter()
-        for each in self._bindings:
-            timings[each.owner] += each.bound_system.nanoseconds
-            each.bound_system.nanoseconds = 0
+        for each, counter in zip(self._bindings, self._timers, strict=True):
+            timings[each.owner] += counter[0]
+            counter[0] = 0
         return timings
 
     def _run_to_end(self) -> None:

@@ -170,13 +170,17 @@ def yet_to_arrive(sim: Simulation) -> int:
 
 def evacuation_seconds(settings: ScenarioFile, sim: Simulation) -> float | None:
     """When the last agent reached its last goal. None if any that is alive has yet to, or has no way there."""
-    if not settings.is_scripted or not _have_finished(settings, sim):
+    if not settings.is_scripted or not _have_finished(settings, sim) or count_unreachable(settings, sim):
         return None
-    for _, states, bodies in sim.world.query(ScriptState, Body):
-        if ((states["progress"] == code_of(ScriptProgress.UNREACHABLE)) & bodies["alive"]).any():
-            return None
     tick = sim.world.resource(LastFinish).tick
     return tick / sim.tick_rate if tick >= 0 else None
+
+
+def count_unreachable(settings: ScenarioFile, sim: Simulation) -> int:
+    """How many living agents have no way to the goal that the file gave them."""
+    tables = sim.world.query(ScriptState, Body) if settings.is_scripted else ()
+    code = code_of(ScriptProgress.UNREACHABLE)
+    return sum(int(((states["progress"] == code) & bodies["alive"]).sum()) for _, states, bodies in tables)
 
 
 def _teams_left(sim: Simulation) -> int:

@@ -278,8 +278,10 @@ def _follow_corridor(
     else:
         set_direction(goal, offset, corridor.remaining)
     if agent.mode == Mode.WALKING:
-        if avoidance.table.kinds[agent.kind].model == AvoidanceModel.PEDESTRIAN:
-            sidestep_to_corner(navmesh, position, corridor, goal)
+        settings = avoidance.table.kinds[agent.kind]
+        if settings.model == AvoidanceModel.PEDESTRIAN:
+            if goal.steering.stalled_updates > settings.patience:
+                sidestep_to_corner(navmesh, position, corridor, goal)
             spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
         else:
             aim_wide_of_corner(navmesh, offset, corridor, goal)

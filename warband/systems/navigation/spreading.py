@@ -39,12 +39,13 @@ def spread_round_corner(
     if side == 0 or not 0 < distance < _CORNER_RANGE:
         return
     inside, abreast = _count_abreast(agent, way, side, grid)
-    if inside < 2:
+    share = f32(2 * inside - abreast) / f32(max(abreast, 1))  # 1 at the crowd's outer edge, and 0 in its middle
+    if inside < 2 or share <= 0:
         return
     width = _free_width(navmesh, corner, outward)
     if width < _MIN_WIDTH:
         return
-    sine = min(min(_WIDTH_PER_PERSON * f32(inside - 1), width * f32(inside) / f32(abreast)) / distance, _MAX_SINE)
+    sine = min(min(_WIDTH_PER_PERSON * f32(inside - 1), width * share) / distance, _MAX_SINE)
     cosine = math.sqrt(1 - sine * sine)
     tangent = (offset * cosine + _right_of(offset) * (side * sine)) * (1 / distance)
     if tangent.dot(_right_of(goal.direction)) * side > 0:

@@ -12,6 +12,8 @@ from warband.errors import LevelError
 
 _GRID = 1e-6  # metres, to which corners are rounded
 _SEAM = 1e-3  # metres: half of the widest gap between two parts that is only rounding
+_THIN_WALL = 0.01  # metres: the thickness of a wall that is drawn with none
+_MAX_TIP_ANGLE = 1e-6  # radians between two edges that lie on one another
 _ORIGIN_STEP = 1024.0  # metres
 
 
@@ -30,7 +32,7 @@ def polygons_in(geometries: Iterable[shapely.Geometry]) -> list[shapely.Polygon]
 def walkable_area(polygons: list[shapely.Polygon], scale: float) -> tuple[shapely.MultiPolygon, Floats]:
     """The area in metres, and the origin that it is relative to, so that a far one loses no precision."""
     origin = np.trunc(shapely.total_bounds(polygons)[:2] * scale / _ORIGIN_STEP) * _ORIGIN_STEP
-    parts = shapely.transform([_mended(polygon) for polygon in polygons], lambda points: points * scale - origin)
+    parts = shapely.transform([_mended(polygon, scale) for polygon in polygons], lambda points: points * scale - origin)
     area = shapely.union_all(shapely.make_valid(parts), grid_size=_GRID)
     if len(polygons) > 1:
         area = _without_seams(area)
@@ -48,7 +50,7 @@ def _without_seams(area: shapely.Geometry) -> shapely.Geometry:
     return shapely.union_all(polygons_in([area, closed]), grid_size=_GRID)
 
 
-def _mended(polygon: shapely.Polygon) -> shapely.Geometry:
+def _mended(polygon: shapely.Polygon, scale: float) -> shapely.Geometry:
     """Holes are walls, so they may overlap one another and the outline."""
     if polygon.is_valid:
         return polygon
@@ -60,7 +62,30 @@ def _mended(polygon: shapely.Polygon) -> shapely.Geometry:
                 f"The plan has a hole at ({x:.10g}, {y:.10g}) that lies outside its outline. "
                 "If it is another room, make it a polygon of its own."
             )
-    return outline.difference(shapely.union_all(holes)) if holes else outline
+    area = outline.difference(shapely.union_all(holes)) if holes else outline
+    walls = _thin_walls(polygon, area, _THIN_WALL / scale)
+    return area.difference(shapely.union_all(walls)) if walls else area
+
+
+def _thin_walls(polygon: shapely.Polygon, area: shapely.Geometry, thickness: float) -> list[shapely.Polygon]:
+    """A wall for each edge with floor on both sides. A cut that joins an outline to a hole never turns back, and is none."""
+    rings = shapely.get_rings(polygon)
+    spikes = shapely.multilinestrings(shapely.linestrings(np.concatenate([_spikes_of(ring) for ring in rings])))
+    if spikes is None or spikes.is_empty:
+        return []
+    lines = shapely.union_all(shapely.intersection(rings, area.buffer(-thickness / 4)))
+    walls = polygons_in([lines.buffer(thickness / 2, cap_style="square", join_style="mitre")])
+    return [wall for wall in walls if wall.intersects(spikes)]
+
+
+def _spikes_of(ring: shapely.LinearRing) -> Floats:
+    """The two ends of each edge that runs straight back along the one before it."""
+    corners = shapely.get_coordinates(ring)
+    edges = np.diff(corners, axis=0)
+    lengths = np.hypot(*edges.T)
+    directions = edges[lengths > 0] / lengths[lengths > 0, None]
+    turns_back = np.hypot(*(directions + np.roll(directions, 1, axis=0)).T) < _MAX_TIP_ANGLE
+    return np.stack([corners[:-1], corners[1:]], axis=1)[lengths > 0][turns_back]
 
 
 def _inside_of(ring: shapely.LinearRing) -> shapely.Geometry:
