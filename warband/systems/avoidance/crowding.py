@@ -30,6 +30,7 @@ class Crowding:
     openness: f32  # the fraction of the kernel that no wall cuts off; the more open side counts most
     stream_speed: f32  # the mean speed of those people in its direction
     leftward_room: f32  # how much denser it is on the right than on the left, with walls counted as a crowd
+    width: f32  # metres from wall to wall by the navmesh, and at most the kernel's
 
 
 @jit
@@ -58,7 +59,7 @@ def measure_crowding(
     wall_density = _WALL_FRACTION * density + _WALL_DENSITY * min(density, 1.0)
     room = (left_open - right_open) * wall_density - leftward.total() / half_area
     openness = 0.75 * max(left_open, right_open) + 0.25 * min(left_open, right_open)
-    return Crowding(density, openness, flux.total() / max(people, 1e-6), room)
+    return Crowding(density, openness, flux.total() / max(people, 1e-6), room, left_width + right_width)
 
 
 @jit

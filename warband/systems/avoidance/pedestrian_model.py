@@ -31,6 +31,10 @@ _LANE_WIDTH = 0.75  # metres: the floor beyond that, over this, is the distance 
 _JAM_SPEED = 0.15  # m/s: density alone slows it no further, so that a jam dissolves
 _KEEPING_UP = 0.97  # the fraction of a faster stream's lead that it makes up, in the open
 _CONFINEMENT_GAIN = 3.2  # how fast that falls as walls close in
+_NARROW_WIDTH = 1.0  # metres: where the navmesh is narrower, it measures the gap between the walls themselves
+_TIGHT_GAP_SPEED = 0.8  # m/s
+_TIGHT_GAP_SPARE = 0.1  # metres beyond its own width, up to which a gap is tight
+_SPEED_PER_SPARE_METRE = 4.0  # m/s, past that
 
 _HEADWAY_FRACTION = 0.43  # of the time gap, which it keeps to any one body
 _STANDING_GAP = 0.03  # metres: slack, without which bodies wedge at a door
@@ -71,6 +75,8 @@ def pick_pedestrian_course(
     find_precedence(precedence, gathered, agent, ahead, distance_left, params)
     crowding = measure_crowding(gathered, agent, goal, ahead, params)
     speed = _speed_in_crowd(pace, crowding, settings)
+    if crowding.width < _NARROW_WIDTH and speed > _TIGHT_GAP_SPEED:
+        speed = min(speed, _speed_between_walls(agent, ahead, params))
     veer = choose_veer(gathered, precedence, crowding, speed) * min(distance_left / _HOMING_DISTANCE, 1.0)
     if is_stuck:
         blocker = _find_blocker(gathered, agent.radius)
@@ -101,6 +107,18 @@ def _speed_in_crowd(pace: f32, crowding: Crowding, settings: AvoidanceRule) -> f
     speed = pace / math.sqrt(math.sqrt(1 + ratio * ratio * ratio * ratio))
     keeping_up = _KEEPING_UP * max(1 - _CONFINEMENT_GAIN * (1 - crowding.openness), 0.0)
     return speed + keeping_up * max(min(crowding.stream_speed, pace) - speed, 0.0)
+
+
+@jit(inline=False)
+def _speed_between_walls(agent: Agent, ahead: Vec3, params: AvoidanceParams) -> f32:
+    """It goes with care through a gap that is hardly wider than itself. The navmesh is too coarse to tell that."""
+    waist = agent.position + Vec3(0, 0, 0.5 * agent.height)
+    left = Vec3(-ahead.y, ahead.x, 0) * _NARROW_WIDTH
+    width = f32(0)
+    for side in (left, -left):
+        hit = params.terrain.geometry.ray(waist, side)
+        width += _NARROW_WIDTH * (hit.fraction if hit.found else f32(1))
+    return _TIGHT_GAP_SPEED + _SPEED_PER_SPARE_METRE * max(width - 2 * agent.radius - _TIGHT_GAP_SPARE, 0.0)
 
 
 @jit

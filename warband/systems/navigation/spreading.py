@@ -1,7 +1,7 @@
 """Spreading: a crowd of pedestrians rounds a corner abreast, over the width that is free there.
 
 Every shortest route touches the corner, so a crowd that kept to its routes would queue for one jamb of a wide door.
-Each passes it at a distance that leaves room for those on its inside. One that is alone keeps to its route.
+Those in its outer half pass further out, and leave room for the rest. One that is alone keeps to its route.
 """
 
 import math
@@ -64,7 +64,7 @@ def _right_of(direction: Vec3) -> Vec3:
 
 @jit
 def _find_corner(position: Vec3, direction: Vec3, corridor: Corridor) -> tuple[Vec3, f32, Vec3]:
-    """The corner; 1 if it is to be passed on the left hand, -1 on the right, 0 if there is none; and the way out from it.
+    """The corner; its side, 1 for the left, -1 for the right and 0 for no corner; and the way out from it.
 
     A route drops a corner as soon as the next is in sight, which may be well before it is passed.
     """

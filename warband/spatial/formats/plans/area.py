@@ -68,7 +68,7 @@ def _mended(polygon: shapely.Polygon, scale: float) -> shapely.Geometry:
 
 
 def _thin_walls(polygon: shapely.Polygon, area: shapely.Geometry, thickness: float) -> list[shapely.Polygon]:
-    """A wall for each edge with floor on both sides. A cut that joins an outline to a hole never turns back, and is none."""
+    """A wall for each line within the area along which a ring turns back. A cut that leads to a hole is none."""
     rings = shapely.get_rings(polygon)
     spikes = shapely.multilinestrings(shapely.linestrings(np.concatenate([_spikes_of(ring) for ring in rings])))
     if spikes is None or spikes.is_empty:
