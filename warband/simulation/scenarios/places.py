@@ -13,7 +13,7 @@ from warband.spatial import Level
 
 _HEADROOM = 0.3  # metres. This and the next are generous, so that no place is refused that some body could use
 _MIN_FLOOR_NORMAL = 0.1
-_MAX_DEPTH = 2.0  # metres under the lowest floor, beyond which a place is inside a solid
+_MAX_DEPTH = 2.0  # metres under the lowest floor, beyond which a start is inside a solid
 _MIN_FLYING_HEIGHT = 2.0  # metres above the level's lowest point
 _GOAL_REACH = 0.3  # metres: a goal that is sunk so little in a wall stands for the floor beside it
 _AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (0.7, 0.7), (-0.7, 0.7), (-0.7, -0.7), (0.7, -0.7)])
@@ -85,8 +85,8 @@ class _Floors:
         return has_floor
 
     def is_near(self, place: tuple[float, ...]) -> bool:
-        around = np.tile(np.array(place, float), (len(_AROUND), 1))
-        around[:, :2] += _GOAL_REACH * _AROUND / self._stretch[:2]
+        """Whether a goal has floor at any height, as it is moved to the nearest."""
+        around = np.array(place[:2]) + _GOAL_REACH * _AROUND / self._stretch[:2]
         return bool(self.are_under(around).any())
 
     def meets_line(self, line: ArrayLike) -> bool:
