@@ -52,7 +52,7 @@ from warband.systems.navigation.route_validation import (
     resume_after_link,
     validate_route,
 )
-from warband.systems.navigation.spreading import spread_round_corner
+from warband.systems.navigation.spreading import is_near_corner, spread_round_corner
 from warband.systems.navigation.stalls import watch_for_loops, watch_progress, watch_return
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
@@ -282,7 +282,11 @@ def _follow_corridor(
         if settings.model == AvoidanceModel.PEDESTRIAN:
             if goal.steering.stalled_updates > settings.patience:
                 sidestep_to_corner(navmesh, position, corridor, goal)
-            spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
+            if is_near_corner(position, goal.direction, corridor):
+                if goal.steering.is_due(params.time.tick):
+                    spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
+                elif goal.is_going():
+                    goal.direction = way  # as its course is held until then
         else:
             aim_wide_of_corner(navmesh, offset, corridor, goal)
     if is_ending:

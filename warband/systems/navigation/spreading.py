@@ -28,6 +28,15 @@ _RAYS_TO_A_SIDE = 4
 _MAX_RAY_POLYGONS = 32
 
 
+@jit
+def is_near_corner(position: Vec3, direction: Vec3, corridor: Corridor) -> bool:
+    """A quick test, which most fail, of whether `spread_round_corner` could do anything."""
+    offset = corridor.corner() - position
+    if offset.dot(offset) < _CORNER_RANGE * _CORNER_RANGE and not corridor.is_on_last_leg():
+        return True
+    return corridor.current > 0 and (corridor.corners[corridor.current - 1] - position).dot(direction) > 0
+
+
 @jit(inline=False)
 def spread_round_corner(
     navmesh: NavMesh, agent: Agent, position: Vec3, way: Vec3, corridor: Corridor, goal: Mut[Goal], grid: NeighbourGrid

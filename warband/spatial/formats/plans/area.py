@@ -85,7 +85,7 @@ def _spikes_of(ring: shapely.LinearRing) -> Floats:
     lengths = np.hypot(*edges.T)
     directions = edges[lengths > 0] / lengths[lengths > 0, None]
     turns_back = np.hypot(*(directions + np.roll(directions, 1, axis=0)).T) < _MAX_TIP_ANGLE
-    return np.stack([corners[:-1], corners[1:]], axis=1)[lengths > 0][turns_back]
+    return np.asarray(np.stack([corners[:-1], corners[1:]], axis=1)[lengths > 0][turns_back])
 
 
 def _inside_of(ring: shapely.LinearRing) -> shapely.Geometry:
