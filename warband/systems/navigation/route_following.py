@@ -17,7 +17,7 @@ from warband.spatial.navigation.navmesh import NO_LINK, NO_NAVMESH, NO_POLYGON, 
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
-from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed
+from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed, sidestep_to_corner
 from warband.systems.navigation.flight import dive, follow_flight
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
@@ -52,6 +52,7 @@ from warband.systems.navigation.route_validation import (
     resume_after_link,
     validate_route,
 )
+from warband.systems.navigation.spreading import is_near_corner, spread_round_corner
 from warband.systems.navigation.stalls import watch_for_loops, watch_progress, watch_return
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
@@ -270,12 +271,26 @@ def _follow_corridor(
 ) -> None:
     corridor = route.corridor
     offset = (corridor.corner() - position).flat()
-    if corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL:
+    way = goal.direction
+    is_ending = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
+    if is_ending:
         _head_for_end(me, agent, navmesh, offset, goal, route, params)
+    else:
+        set_direction(goal, offset, corridor.remaining)
+    if agent.mode == Mode.WALKING:
+        settings = avoidance.table.kinds[agent.kind]
+        if settings.model == AvoidanceModel.PEDESTRIAN:
+            if goal.steering.stalled_updates > settings.patience:
+                sidestep_to_corner(navmesh, position, corridor, goal)
+            if is_near_corner(position, goal.direction, corridor):
+                if goal.steering.is_due(params.time.tick):
+                    spread_round_corner(navmesh, agent, position, way, corridor, goal, avoidance.neighbours.grid)
+                elif goal.is_going():
+                    goal.direction = way  # as its course is held until then
+        else:
+            aim_wide_of_corner(navmesh, offset, corridor, goal)
+    if is_ending:
         return
-    set_direction(goal, offset, corridor.remaining)
-    if agent.mode == Mode.WALKING and avoidance.table.kinds[agent.kind].model != AvoidanceModel.PEDESTRIAN:
-        aim_wide_of_corner(navmesh, offset, corridor, goal)
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
     near = corner_tolerance_of(navmesh, agent, goal, params.time)
     if corridor.link != NO_LINK:
