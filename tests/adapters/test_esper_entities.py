@@ -357,7 +357,7 @@ def test_a_spawned_entity_takes_from_on_spawn_what_its_system_did_not_give_it():
     assert not esper.entity_exists(shot)
 
 
-def test_on_spawn_may_decline_or_raise_and_the_others_are_still_made():
+def test_on_spawn_may_decline_or_raise_which_despawns_and_the_others_are_still_made():
     answers = [ZeroDivisionError, None, [Spot()]]
 
     def on_spawn(entity):
@@ -371,7 +371,7 @@ def test_on_spawn_may_decline_or_raise_and_the_others_are_still_made():
     with pytest.raises(ZeroDivisionError):
         frames()
     frames(2)
-    assert (sorted(spot.x for _, spot in esper.get_component(Spot)), len(world)) == ([0, 0, 0, 7], 6)
+    assert (sorted(spot.x for _, spot in esper.get_component(Spot)), len(world)) == ([0, 0, 0, 7], 5)
 
 
 def test_a_character_that_the_gameplay_spawns_gets_an_entity(flat_level):

@@ -224,6 +224,16 @@ def test_it_sees_positions_as_they_are_when_its_system_starts():
     assert world.read(ids, Probe)["nearest"].tolist() == [2] * 5
 
 
+def test_the_edge_is_measured_in_64_bits_between_the_stored_positions():
+    world = World()
+    world.spawn(Flat(Vec2(0.6, 0.8)), Enemy())
+    distance = math.hypot(np.float32(0.6), np.float32(0.8))
+    _, reaching = (world.spawn(Flat(), Probe(radius)) for radius in (distance - 1e-12, distance + 1e-12))
+    Schedule(SEARCHES[Flat]).run(world)
+    assert 1 < distance - 1e-12 < 1 + 1e-7
+    assert world.events(Found)["by"].tolist() == [reaching]
+
+
 def test_it_serves_events_and_conditions():
     def is_invaded(others: Nearby[Flat]) -> bool:
         return others.nearest(Vec2(0, 0), 5) != 0

@@ -16,7 +16,7 @@ from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.schedule import Schedule
 from warband.ecs.state import serialisation
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState
-from warband.ecs.state.snapshots import SnapshotOrigin
+from warband.ecs.state.snapshots import SnapshotObserver, SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
 from warband.ecs.storage import spans
 from warband.ecs.storage.bulk_operations import write_components
@@ -78,6 +78,11 @@ def deserialise(world: World, arrays: SerialisedState) -> None:
 
 def apply_changes(world: World, changes: Iterable[ArrayChange]) -> None:
     serialisation.apply_changes(world._state, changes)
+
+
+def observe_snapshots(world: World, observer: SnapshotObserver) -> None:
+    """A world has one observer at most."""
+    world._snapshot_observer = observer
 
 
 def track_changes(world: World) -> StateTracker:

@@ -13,7 +13,7 @@ from warband.ecs.introspection import Archetype
 from warband.ecs.scheduling.finite_guards import QueryViewChecker, find_violation
 from warband.ecs.state import checksums, snapshots, validation
 from warband.ecs.state.capture import WorldState
-from warband.ecs.state.snapshots import Snapshot, SnapshotOrigin
+from warband.ecs.state.snapshots import Snapshot, SnapshotObserver, SnapshotOrigin
 from warband.ecs.storage.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
 from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components, write_components
 from warband.ecs.storage.columns import Rows
@@ -52,6 +52,7 @@ class World:
         self._view_checker = QueryViewChecker(self._storage)
         self._clock_owner: object = None  # a simulation's schedule; any other is *secondary*, and restores the clock
         self._origin = SnapshotOrigin()
+        self._snapshot_observer: SnapshotObserver | None = None
         self._is_mid_tick = False  # a fault has left the latest one half done
 
     def __len__(self) -> int:
@@ -234,6 +235,12 @@ class World:
         self, *classes: type, without: Iterable[type] = (), having: Iterable[type] = ()
     ) -> tuple[NDArray[Any], ...]:
         """The ids of all entities that match, then a copy of each component as a record array, in the same order."""
+        for each in classes:
+            if type(None) in get_args(each):
+                raise UsageError(
+                    f"gather takes no optional component, as {each} is: its arrays have a row for every entity. "
+                    "Use query, or gather once with the component and once with without=."
+                )
         numbers = [ID_COLUMN, *map(self._storage.number_of, classes)]
         tables = self._matching_tables(numbers[1:], without, having)
         gathered = []
@@ -297,7 +304,10 @@ class World:
 
     def snapshot(self) -> Snapshot:
         self._require_idle()
-        return snapshots.take_snapshot(self._state, self._origin, self._view_checker.exposed)
+        snapshot = snapshots.take_snapshot(self._state, self._origin, self._view_checker.exposed)
+        if self._snapshot_observer:
+            self._snapshot_observer.taken(snapshot)
+        return snapshot
 
     @uninterruptible
     def restore(self, snapshot: Snapshot) -> None:
@@ -313,6 +323,8 @@ class World:
         self._origin = snapshot._origin
         self._is_mid_tick = False
         self._view_checker.exposed |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
+        if self._snapshot_observer:
+            self._snapshot_observer.restored(snapshot)
 
     def checksum(self) -> str:
         return checksums.checksum(self._state)

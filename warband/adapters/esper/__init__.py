@@ -4,7 +4,7 @@ An esper entity is linked to Warband by a component: a `Character`, a whole `Cro
 Deleting either side deletes the other.
 """
 
-from warband.adapters.esper.links import Linked
+from warband.adapters.esper.linked import Linked
 from warband.adapters.esper.processor import SimulationProcessor
 
 __all__ = ["Linked", "SimulationProcessor"]

@@ -1,16 +1,21 @@
 """Adoption: a bare world's entity for each esper entity that has a processor's host classes, for as long as it does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 from weakref import ref
 
 import numpy as np
 
+from warband.adapters.esper.defaults import default_component
 from warband.adapters.esper.hooks import Components, all_entities
-from warband.adapters.esper.links import Links, SceneLinks
+from warband.adapters.esper.links import Links
 from warband.adapters.esper.rows import Pairs
+from warband.adapters.esper.scene_links import SceneLinks
 from warband.adapters.mirror import Mirror
-from warband.ecs.declarations import require_instance_layout
+from warband.ecs.declarations import relation_kind, require_instance_layout
 from warband.errors import UsageError
+
+Claimants: TypeAlias = "Mapping[ref[Adoption], frozenset[type] | None]"  # each with the host classes that it needs
 
 
 class Adoption:
@@ -24,6 +29,9 @@ class Adoption:
         self._adopts = bool(adopt)
         self._needed = self._required or None
         by_class = components_by_class(adopt)
+        for each in mirrors:
+            if not (each.optional or each.component in by_class or relation_kind(each.component)):
+                by_class[each.component] = default_component(each.component)
         self._components = {cls: each for cls, each in by_class.items() if cls not in optional}
         self._classes = {*by_class, *(each.component for each in mirrors)}
 
@@ -39,7 +47,8 @@ class Adoption:
             if components is None:
                 continue
             warband_id = scene.rows.id_of(entity)
-            if warband_id in claims and scene.entity_of(warband_id) != entity:  # a copy, made with the link
+            is_copy = warband_id in claims and scene.entity_of(warband_id) != entity  # made with the link
+            if is_copy or (warband_id == 0 and scene.starts_anew(entity)):
                 scene.unlink(entity)
                 warband_id = None
             if warband_id is None:
@@ -84,10 +93,10 @@ class Adoption:
         for cls, component in self._components.items():
             world.add(ids[~world.has(ids, cls)], component)
         for each in ids.tolist():
-            self._links.claims[each][ref(self)] = self._needed
+            self._links.claims[each] = {**self._links.claims[each], ref(self): self._needed}
 
     def _give_up(self, scene: SceneLinks, entity: int, warband_id: int) -> None:
-        claimants = self._links.claims[warband_id]
+        claimants = self._links.claims[warband_id] = dict(self._links.claims[warband_id])
         del claimants[ref(self)]
         others = [adoption for each in claimants if (adoption := each())]
         world = self._links.world

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import esper
+import numpy as np
 
 from warband.adapters.esper.adoption import Adoption, components_by_class
 from warband.adapters.esper.hooks import Journal, all_entities
-from warband.adapters.esper.links import SceneLinks
 from warband.adapters.esper.optional import OptionalComponent, optional_classes
 from warband.adapters.esper.rows import Pairs, Rows, with_host
+from warband.adapters.esper.scene_links import SceneLinks
 from warband.adapters.mirror import Mirror
 from warband.adapters.mirror.copier import Copier
 from warband.adapters.stepper import Stepper
@@ -36,16 +37,29 @@ class Binding:
         self._adoption = adoption
         self._served = Rows()  # the linked entities that are this processor's
         self._tables = {each.host: Rows() for each in mirrors}  # by host class: those of them that have it
-        self._copiers = [Copier(each, scene) for each in mirrors]
+        self._copiers = [Copier(each, scene, scene.copiers[each.host, each.component]) for each in mirrors]
         templates = components_by_class(adopt)
         self._optional = [
             OptionalComponent(cls, mirrors, self._copiers, templates.get(cls)) for cls in optional_classes(mirrors)
         ]
         self._changes_for_tables = Journal([*self._tables, *scene.classes])
         self._changes_for_adoption = Journal([*self._tables, *scene.classes] if adoption else [])
+        self._lost: set[int] = set()  # ids that restores have taken away since the last frame
+        scene.bindings.add(self)
+
+    def restored(self, severed: set[int], mended: set[int]) -> None:
+        """The world has been restored, and the links to these ids were cut or joined again."""
+        self._lost = (self._lost | severed) - mended
+        self._changes_for_adoption.cleared()
+        self._changes_for_tables.cleared()
+        waiting = list(filter(self._stepper.world.is_alive, self.pending_spawns))
+        self.pending_spawns.clear()
+        self.pending_spawns.extend(waiting)
 
     def copy_in(self) -> None:
         """Bring Warband's side up to date: its entities, their optional components, and then their values."""
+        if self._lost:
+            self._forget_lost()
         entities, _ = self._changes_for_adoption.take()
         if self._adoption:
             self._adoption.update(self.scene, entities)
@@ -98,6 +112,14 @@ class Binding:
                 esper.dispatch_event("warband.despawned", entity)
             if self._is_due(entity):
                 esper.delete_entity(entity, immediate=True)
+
+    def _forget_lost(self) -> None:
+        ids = np.fromiter(self._lost, np.int64)
+        self._lost.clear()
+        for copier in self._copiers:
+            copier.forget(ids)
+        for optional in self._optional:
+            optional.forget(ids)
 
     def _is_current(self) -> bool:
         return esper.current_world == self.scene.name and not self.scene.is_closed

@@ -71,6 +71,11 @@ def all_entities() -> Mapping[int, Components]:
     return esper._entities
 
 
+def newest_entity() -> int:
+    """That of the current world, or 0. Each that is created later has a higher number."""
+    return next(reversed(esper._entities), 0)
+
+
 def _notify(entity: int, classes: Collection[type], world: str | None) -> bool:
     is_heard = False
     for reference in _listeners.get(world, ()):

@@ -71,6 +71,9 @@ class OptionalComponent:
             for copier in self._copiers:
                 copier.start_component(stepper, *with_host(list(compress(spawned, lacks)), copier.host))
 
+    def forget(self, ids: Ids) -> None:
+        self._agreed = self._agreed[~is_among(self._agreed, ids)]
+
     def _hosted(self, tables: Mapping[type, Rows]) -> Ids:
         return np.concatenate([tables[host].ids for host in self._hosts])
 

@@ -21,6 +21,12 @@ class Parking:
         self._asked = NO_IDS
         self._components: list[tuple[type, Ids, NDArray[Any]]] = []
 
+    def copy(self) -> "Parking":
+        other = Parking()
+        other._asked = self._asked
+        other._components = self._components.copy()
+        return other
+
     def keep(self, world: World, ids: Ids, eligible: Container[int]) -> None:
         """Have those of these ids parked that are eligible, and no others."""
         if np.array_equal(ids, self._asked):

@@ -1,7 +1,7 @@
 """The esper processor: one frame of copying in, ticking, copying out and dispatching."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -12,13 +12,15 @@ import numpy as np
 
 from warband.adapters.esper.adoption import Adoption
 from warband.adapters.esper.binding import Binding
-from warband.adapters.esper.links import Linked, SceneLinks, links_of
+from warband.adapters.esper.linked import Linked
+from warband.adapters.esper.links import links_of
 from warband.adapters.esper.optional import optional_classes
+from warband.adapters.esper.scene_links import SceneLinks
 from warband.adapters.id_lookup import NO_IDS, is_among
 from warband.adapters.mirror import Mirror
 from warband.adapters.stepper import Stepper, check_frame_seconds
 from warband.components.body import Body
-from warband.ecs import Schedule, World
+from warband.ecs import Schedule, Time, World
 from warband.ecs.storage.entities import Ids
 from warband.errors import UsageError
 
@@ -66,6 +68,8 @@ class SimulationProcessor(esper.Processor):
         self._bindings: dict[SceneLinks, Binding] = {}
         self._last_frame: float | None = None
         self._event_cursor = self.stepper._event_cursor()
+        self._clock_member = self._links.clock.join(self.stepper.world.resource(Time))
+        self._runs_seen = self._links.clock.runs
         self._current_binding()
 
     def process(self, dt: float | None = None, *_: object, **__: object) -> None:
@@ -78,12 +82,14 @@ class SimulationProcessor(esper.Processor):
         self._links.despawn_orphans()
         self._links.park_other_scenes(binding.scene)
         binding.copy_in()
-        self._advance(seconds, binding)
-        try:
-            if binding.pending_spawns:
-                binding.create_spawned(partial(self._create_entity, binding.scene))
-        finally:
-            binding.copy_out()
+        with self._own_time():
+            self._advance(seconds, binding)
+            try:
+                if binding.pending_spawns:
+                    binding.create_spawned(partial(self._create_entity, binding.scene))
+            finally:
+                binding.copy_out()
+        self._runs_seen = self._links.clock.runs
         binding.dispatch()
         self._links.despawn_orphans()  # handlers may have deleted entities, or cleared the database
         binding.delete_despawned()
@@ -94,7 +100,7 @@ class SimulationProcessor(esper.Processor):
 
     def id_of(self, entity: int) -> int | None:
         """The id that an esper entity stands for. One that is to be adopted has none until its first frame."""
-        return self._links.scene().rows.id_of(entity)
+        return self._links.scene().rows.id_of(entity) or None
 
     def _current_binding(self) -> Binding:
         scene = self._links.scene()
@@ -105,11 +111,19 @@ class SimulationProcessor(esper.Processor):
                 scene.spawn_queues.append(ref(binding.pending_spawns))
         return self._bindings[scene]
 
+    def _own_time(self) -> AbstractContextManager[None]:
+        """A simulation has one schedule, and so one clock."""
+        if self._simulation:
+            return nullcontext()
+        return self._links.clock.turn(self._clock_member, self.stepper.world.resource(Time))
+
     def _advance(self, seconds: float, binding: Binding) -> None:
         """Queue the events that have a handler: those since the last frame, and then those of this one's ticks."""
         stepper = self.stepper
         handled = [name for name in stepper.event_names if f"warband.{name}" in esper.event_registry]
-        events = [(name, stepper._events_since(self._event_cursor, name)) for name in handled]
+        events = []
+        if self._runs_seen == self._links.clock.runs:  # or else they are those of another processor's ticks
+            events = [(name, stepper._events_since(self._event_cursor, name)) for name in handled]
         with _queueing_spawns(stepper.world, binding.scene):
             if stepper.advance(seconds):
                 events += [(name, list(stepper.events(name))) for name in handled]
@@ -126,11 +140,21 @@ class SimulationProcessor(esper.Processor):
             link = self._simulation.character(warband_id)
         elif self._simulation and not any(world.has(warband_id, each.component) for each in self._mirrors):
             return None  # the gameplay's own, such as a running effect
-        components = self._on_spawn(warband_id)
-        if not isinstance(components, Iterable | None):
-            raise UsageError(f"on_spawn gave {components!r:.60}. Make it give a list of host components, or None.")
-        components = list(components or ())
-        return esper.create_entity(*components, link) if components else None
+        try:
+            components = _host_components(self._on_spawn(warband_id))
+        except BaseException:
+            self._links.abandon(link)
+            raise
+        if not components:
+            return None
+        scene.spawned.add(warband_id)
+        return esper.create_entity(*components, link)
+
+
+def _host_components(given: object) -> list[object]:
+    if not isinstance(given, Iterable | None):
+        raise UsageError(f"on_spawn gave {given!r:.60}. Make it give a list of host components, or None.")
+    return list(given or ())
 
 
 @contextmanager

@@ -32,6 +32,9 @@ class Rows:
         row = self._row_of.get(entity)
         return None if row is None else self._ids[row]
 
+    def object_of(self, entity: int) -> object:
+        return self.objects[self._row_of[entity]]
+
     def put(self, entity: int, warband_id: int, host_object: object = None) -> None:
         row = self._row_of.setdefault(entity, len(self.entities))
         if row == len(self.entities):

@@ -36,8 +36,11 @@ class Conversion:
 
     axes: list[int] | None = None
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, sources: Sequence[str]) -> None:
+        """`sources` names where the host keeps each number."""
         self.field = field
+        # For each number. They are equal for two mirrors of one host class and component that copy the same thing.
+        self.keys = [(type(self), field.name, *pair) for pair in zip(self.axes or [0], sources, strict=True)]
 
     def read(self, objects: Sequence[object]) -> Columns:
         """The host's values, in a form that shows whether they have changed."""
@@ -68,8 +71,9 @@ class Numbers(Conversion):
         scale: NDArray[np.float64],
         offset: NDArray[np.float64],
     ) -> None:
-        super().__init__(field)
         self.axes = axes
+        names = [each.name for each in attributes]
+        super().__init__(field, [f"{names[0]}[{item}]" for item in range(len(scale))] if is_whole else names)
         self.scale = scale[:, None]
         self.is_float = field.layout.dtype.base.kind == "f"
         self._attributes = attributes
@@ -126,7 +130,7 @@ class Members(Conversion):
     """An enum, on either side or on both. Two enums are matched by their members' names, or else by their values."""
 
     def __init__(self, field: Field, attribute: Attribute, sample: object) -> None:
-        super().__init__(field)
+        super().__init__(field, [attribute.name])
         self._attribute = attribute
         self._host_kind: Any = type(sample)
         self._enum = field.layout if isinstance(field.layout, EnumLayout) else None
@@ -173,7 +177,7 @@ class EntityIds(Conversion):
     """An `Entity` field. The host sees its own entities, and for none 0, or None where that is what it uses."""
 
     def __init__(self, field: Field, attribute: Attribute, translation: IdTranslation, is_two_way: bool) -> None:
-        super().__init__(field)
+        super().__init__(field, [attribute.name])
         self._attribute = attribute
         self._translation = translation
         self._is_two_way = is_two_way

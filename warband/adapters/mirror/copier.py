@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 from itertools import compress
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.adapters.id_lookup import find_rows
+from warband.adapters.mirror.baseline import Baseline
 from warband.adapters.mirror.conversions import Columns, Conversion, IdTranslation, Numbers
 from warband.adapters.stepper import Stepper
 from warband.components.body import Transform
@@ -23,31 +24,16 @@ if TYPE_CHECKING:
 # In the host's units. A smaller change keeps the fraction that the host rounded away, so that a slow walk adds up.
 _LARGEST_NUDGE = 16
 
-
-@dataclass
-class _Baseline:
-    """One field of some entities, as it was when the two sides last agreed."""
-
-    ids: Ids
-    stored: Columns  # in the world
-    shown: Columns  # what the host was given: the same, or an interpolated pose
-    host: Columns  # what it then held, as it may round: a pygame Rect does
-    is_new: NDArray[np.bool_] | None = None  # those that were not there
-
-    def follow(self, ids: Ids) -> None:
-        """Put it in the order of these ids."""
-        if ids is self.ids or np.array_equal(ids, self.ids):
-            return
-        rows, found = find_rows(ids, self.ids)
-        self.is_new = ~found if self.is_new is None else ~found | self.is_new[rows]
-        self.ids = ids
-        self.stored, self.shown, self.host = (each.take(rows, axis=1) for each in (self.stored, self.shown, self.host))
+_SharedBaselines = list[tuple[Baseline, list[tuple[int, int]]]]  # of peers, each with the numbers that are in common
 
 
 class Copier:
     """A mirror at work for one stepper. Entities that lack the component are skipped."""
 
-    def __init__(self, mirror: "Mirror", translation: IdTranslation | None = None) -> None:
+    def __init__(
+        self, mirror: "Mirror", translation: IdTranslation | None = None, peers: "WeakSet[Copier] | None" = None
+    ) -> None:
+        """It joins `peers`: the copiers between the same host objects and components, which share their baselines."""
         self.host = mirror.host
         self.component = mirror.component
         self._direction = mirror.direction
@@ -55,7 +41,9 @@ class Copier:
         self._has_fields = bool(mirror.field)
         self._translation = translation
         self._conversions: list[Conversion] = []
-        self._baselines: dict[Conversion, _Baseline] = {}
+        self._baselines: dict[Conversion, Baseline] = {}
+        self._peers = WeakSet() if peers is None else peers
+        self._peers.add(self)
 
     def copy_in(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         if self._direction == "out" or not self._has_fields:
@@ -65,6 +53,11 @@ class Copier:
             return
         if not self._baselines:
             self._store_all(stepper, ids, objects)
+            for conversion in self._conversions:
+                if shared := self._shared_baselines(conversion):
+                    host = conversion.read(objects)
+                    stored = conversion.to_field(host)
+                    _update_all(shared, Baseline(ids, stored, stored, host))
         for conversion, baseline in self._baselines.items():
             baseline.follow(ids)
             self._store_changes(stepper, conversion, baseline, conversion.read(objects))
@@ -85,9 +78,17 @@ class Copier:
             if poses:
                 shown = conversion.columns_of(poses.positions if name == "position" else poses.yaws)
             conversion.write(objects, shown)
-            if self._direction == "both":
-                baselines[conversion] = _Baseline(ids, stored, shown, conversion.read(objects))
-        self._baselines = baselines
+            shared = self._shared_baselines(conversion)
+            if shared or self._direction == "both":
+                baselines[conversion] = Baseline(ids, stored, shown, conversion.read(objects))
+                _update_all(shared, baselines[conversion])
+        if self._direction == "both":
+            self._baselines = baselines
+
+    def forget(self, ids: Ids) -> None:
+        """Treat these ids as new, as they may be given to other entities."""
+        for baseline in self._baselines.values():
+            baseline.forget(ids)
 
     def start_component(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         """Give new components their host's values, before a `copy_out` can wipe those."""
@@ -121,10 +122,22 @@ class Copier:
             self._conversions = self._field_map.conversions(objects[0], self._translation, self._direction == "both")
         return ids, objects
 
+    def _shared_baselines(self, conversion: Conversion) -> _SharedBaselines:
+        if len(self._peers) == 1:
+            return []
+        rows = {key: row for row, key in enumerate(conversion.keys)}
+        return [
+            (baseline, numbers)
+            for peer in self._peers
+            if peer is not self
+            for other, baseline in peer._baselines.items()
+            if (numbers := [(row, rows[key]) for row, key in enumerate(other.keys) if key in rows])
+        ]
+
     def _store_all(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         self._store(stepper, ids, {each: each.to_field(each.read(objects)) for each in self._conversions})
 
-    def _store_changes(self, stepper: Stepper, conversion: Conversion, baseline: _Baseline, host: Columns) -> None:
+    def _store_changes(self, stepper: Stepper, conversion: Conversion, baseline: Baseline, host: Columns) -> None:
         changed = host != baseline.host
         if changed.any():
             changed &= (host == host) | (baseline.host == baseline.host)  # a NaN that was copied out is no change
@@ -147,7 +160,7 @@ class Copier:
         baseline.is_new = None
 
     def _unseen(
-        self, numbers: Numbers, baseline: _Baseline, rows: NDArray[np.intp], host: Columns, current: Columns
+        self, numbers: Numbers, baseline: Baseline, rows: NDArray[np.intp], host: Columns, current: Columns
     ) -> Columns:
         """What the world holds beyond what the host saw. A change from the host must not undo it."""
         stored, shown, before, after = (
@@ -181,3 +194,8 @@ class Copier:
         whole: Columns = world.read(ids, self.component)[name].T.astype(wide, order="C")
         whole[conversion.axes] = values
         return whole.T
+
+
+def _update_all(shared: _SharedBaselines, later: Baseline) -> None:
+    for baseline, numbers in shared:
+        baseline.update(later, numbers)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,6 +30,14 @@ class Snapshot:
 
     def __repr__(self) -> str:
         return f"<Snapshot of {sum(len(table.ids) for table in self._state.tables):,} entities>"
+
+
+class SnapshotObserver(Protocol):
+    """Keeps something outside a world in step with its snapshots. Each call comes after the deed."""
+
+    def taken(self, snapshot: Snapshot) -> None: ...
+
+    def restored(self, snapshot: Snapshot) -> None: ...
 
 
 def take_snapshot(state: WorldState, origin: SnapshotOrigin, unchecked: Iterable[int]) -> Snapshot:
