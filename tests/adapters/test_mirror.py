@@ -336,6 +336,11 @@ def glide(flat: Mut[Flat]) -> None:
     flat.at += flat.speed
 
 
+def test_a_vec2_has_no_z_to_mirror():
+    with pytest.raises(wb.WarbandError, match=r"its own of \['x', 'y'\]"):
+        Mirror(Host, "right down", Flat, "at", axes="x z")
+
+
 @pytest.mark.parametrize("kind", [tuple, list, np.array, pygame.Vector2, lambda pair: Vec2(*pair)])
 def test_a_vec2_is_mirrored_whole_and_by_its_axes(kind):
     mirrors = [

@@ -174,6 +174,11 @@ def test_a_wrong_query_is_explained(annotation, message):
         Schedule(system(look))
 
 
+def test_gather_refuses_an_optional_component():
+    with pytest.raises(UsageError, match=r"no optional component.*Use query"):
+        World().gather(Position, Tower | None)
+
+
 def test_gather_copies_from_every_archetype():
     world = World()
     assert [(len(each), each.dtype) for each in world.gather(Tower)] == [(0, np.int64), (0, dtype_of(Tower))]
