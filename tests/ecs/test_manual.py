@@ -27,6 +27,8 @@ def uses(
     assert_type(places.get(1), Place | None)
     assert_type(grid[1, 2].rotated(1).lerp(Vec2(), 0.5) * 2, Vec2)
     assert_type((bullet.struck.pop(), bullet.struck[0], bullet.struck.argmin()), tuple[int, int, int])
+    bullet.struck = Bullet([1, 2]).struck
+    bullet.struck = (1, 2)
     grid[1, 2] = Vec2()
     grid.fill(Vec2())
     grid[0].sort(key=lambda each: each.x)

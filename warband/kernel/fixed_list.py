@@ -1,6 +1,7 @@
 """`FixedList`: a list of limited capacity that lies inside its struct."""
 
-from typing import Annotated, TypeVar, dataclass_transform
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar, dataclass_transform
 
 from warband.errors import DefinitionError
 from warband.kernel.annotations import MAX_STRUCT_BYTES, layout_of
@@ -30,6 +31,10 @@ class FixedList(SpanWrapper[T]):
 
     slots: Annotated[Array[T], Capacity]
     length: u32
+
+    if TYPE_CHECKING:  # so that a field of this type may be given a list or a tuple
+
+        def __set__(self, owner: object, items: "FixedList[T] | Sequence[T]") -> None: ...
 
     def __class_getitem__(cls, arguments: object) -> object:
         if isinstance(arguments, tuple) and len(arguments) == 2:

@@ -19,20 +19,22 @@ class SharedClock:
     """
 
     def __init__(self) -> None:
+        self.members = 0  # that have ever joined
         self.runs = 0  # the turns that have run a tick
         self._left: _Reading | None = None  # the world's, after the latest turn
         self._frame_start = _Reading(0, 0.0)
-        self._last_frame: dict[object, _Reading] = {}  # by member, after its turn
-        self._this_frame: dict[object, _Reading] = {}
+        self._last_frame: dict[int, _Reading] = {}  # by member, after its turn
+        self._this_frame: dict[int, _Reading] = {}
 
-    def join(self, time: Time) -> object:
+    def join(self, time: Time) -> int:
         """A new member, which starts from now."""
-        member = object()
+        self.members += 1
+        member = self.members
         self._last_frame[member] = _read(time)
         return member
 
     @contextmanager
-    def turn(self, member: object, time: Time) -> Iterator[None]:
+    def turn(self, member: int, time: Time) -> Iterator[None]:
         """Set the world's time to a member's own, for its part of a frame."""
         now = _read(time)
         if now != self._left or member in self._this_frame:

@@ -113,7 +113,7 @@ class SimulationProcessor(esper.Processor):
 
     def _own_time(self) -> AbstractContextManager[None]:
         """A simulation has one schedule, and so one clock."""
-        if self._simulation:
+        if self._simulation or self._links.clock.members == 1:
             return nullcontext()
         return self._links.clock.turn(self._clock_member, self.stepper.world.resource(Time))
 
