@@ -143,5 +143,13 @@ class FrameTable:
         return self._find(who).up if self.has_tilted else UP
 
     @jit
+    def is_tilted(self, who: Entity) -> bool:
+        return self.has_tilted and self._find(who).up.z != 1
+
+    @jit
+    def to_own_axes(self, who: Entity, vector: Vec3) -> Vec3:
+        return rotate_from_up(vector, self._find(who).up) if self.has_tilted else vector
+
+    @jit
     def capsule_of(self, body: Neighbour) -> Capsule:
         return Capsule(body.position, body.radius, body.height, self.up_of(body.entity))

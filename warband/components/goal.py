@@ -30,6 +30,7 @@ class Guidance(StrEnum):
     QUEUE = "queue"  # the same, up to a place where it must wait its turn. It keeps in line, and lets others out
     RUN_UP = "run_up"  # along a route, and avoidance may not turn or slow it
     LEAP = "leap"  # off a ledge or through the air, on a line that was clear. No body stops it short of the landing
+    DECK = "deck"  # straight across the platform that it is on. Walking stops it at the edge
 
 
 @struct
@@ -95,7 +96,7 @@ class Goal:
     choices: i32 = NO_CHOICES  # a row of `GoalChoices`, whose nearest on foot has yet to replace `position`
     # How to move on this tick, while it is going: straight there, unless something such as navigation guides it.
     guided_speed: f32 = math.inf  # m/s: a limit on `speed`, which it replaces while the move is forced
-    direction: Vec3 = Vec3(0, 0, 0)  # of length 1, or 0 to wait; horizontal unless it flies or dives
+    direction: Vec3 = Vec3(0, 0, 0)  # in its own axes; of length 1, or 0 to wait; level unless it flies or dives
     distance: f32 = 0.0  # that is left along the path
     steering: Steering = Steering()
 

@@ -94,6 +94,7 @@ class RoutePhase(StrEnum):
     FLIGHT = "flight"
     WAITING_OFF_MESH = "waiting_off_mesh"  # for an `OffMeshRoute`
     OFF_MESH = "off_mesh"  # following that
+    ON_DECK = "on_deck"  # heading for a goal on its own platform, which carries the goal too
 
 
 @component

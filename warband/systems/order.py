@@ -25,6 +25,7 @@ from warband.systems.mounts import (
 from warband.systems.movement import body_frames, main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import (
     barriers,
+    decks,
     link_queue,
     navmesh_edits,
     path_queue,
@@ -110,6 +111,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
         ("avoidance", formations.face_formation_front),
+        ("navigation", decks.carry_deck_goals),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [

@@ -38,7 +38,7 @@ class Agent:
 
     entity: Entity
     position: Point
-    velocity: Vec3
+    velocity: Vec3  # in its own axes
     top_speed: f32
     speed_scale: f32
     radius: f32
@@ -61,7 +61,7 @@ def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params
     return Agent(
         me,
         position,
-        movement.velocity,
+        params.neighbours.frames.to_own_axes(me, movement.velocity),
         top_speed(params.movement_table.kinds[body.kind], movement.mode, body.height) * movement.speed_scale,
         movement.speed_scale,
         body.radius,

@@ -4,6 +4,7 @@ import math
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
+from warband.components.frames import rotate_to_up
 from warband.components.goal import MAX_SLIDE, Arrived, Goal, GoalStatus, Guidance
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
@@ -65,7 +66,8 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
             _make_room(who, params)
         elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position
-            step_aside(other, theirs, offset, mine.direction, STEP_ASIDE_SECONDS, params)
+            path = rotate_to_up(mine.direction, params.neighbours.frames.up_of(who))
+            step_aside(other, theirs, offset, path, STEP_ASIDE_SECONDS, params)
 
 
 @jit
@@ -86,17 +88,19 @@ def _clear_oncoming(who: Entity, mine: Mut[Goal], theirs: Goal, params: GiveWayP
     mine.steering.stalled_updates = min(mine.steering.stalled_updates, _STALLED_WITH_RIGHT_OF_WAY)
     position = params.transforms[who].position
     radius = params.bodies[who].radius
-    for other in params.neighbours.grid.near(
-        position + mine.direction * (_CLEARING_RADII * radius), (_CLEARING_RADII + 1) * radius
-    ):
+    up = params.neighbours.frames.up_of(who)
+    path = rotate_to_up(mine.direction, up)
+    centre, reach = position + path * (_CLEARING_RADII * radius), (_CLEARING_RADII + 1) * radius
+    for other in params.neighbours.grid.near(centre, reach):
         offset = other.position - position
-        if other.entity != who and other.entity in params.goals and abs(offset.z) < other.height:
+        is_near = up.z == 1 or (other.position - centre).length() <= reach  # the grid sees from above
+        if other.entity != who and other.entity in params.goals and is_near and abs(offset.dot(up)) < other.height:
             goal = params.goals[other.entity]
             is_oncoming = (
                 goal.status == GoalStatus.GOING and goal.direction.dot(mine.direction) < 0 and not goal.is_forced()
             )
             if (is_oncoming or is_at_rest(goal)) and not goal.steering.yielding:
-                step_aside(other.entity, goal, offset, mine.direction, _BACK_OFF_SECONDS, params)
+                step_aside(other.entity, goal, offset, path, _BACK_OFF_SECONDS, params)
 
 
 @jit
@@ -182,6 +186,8 @@ def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> b
 def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: f32, params: GiveWayParams) -> None:
     """Steer away from the character at `-offset`, off that one's `path`, and back along its own."""
     steering = goal.steering
+    offset = params.neighbours.frames.to_own_axes(who, offset)
+    path = params.neighbours.frames.to_own_axes(who, path)
     left = Vec3(-path.y, path.x, 0)
     own_way = Vec3(0, 0, 0) if goal.returning else goal.direction
     if not steering.active:
@@ -240,7 +246,7 @@ def return_to_place(
 ) -> None:
     """The avoidance update of one that has stepped aside from where it arrived. First it lets the other pass."""
     steering = goal.steering
-    offset = (goal.position - agent.position).flat()
+    offset = params.neighbours.frames.to_own_axes(me, goal.position - agent.position).flat()
     goal.direction = offset.normalized()
     goal.distance = offset.length()
     goal.guided_speed = _STEP_ASIDE_SPEED

@@ -50,9 +50,10 @@ def update_avoidance(
     if speed > 0:
         swerve = f32(0)
         if not is_forced:
-            if settings.climb_cost + settings.descent_cost > 0:
+            is_upright = not params.neighbours.frames.is_tilted(me)  # slopes and crowds are measured from above
+            if is_upright and settings.climb_cost + settings.descent_cost > 0:
                 speed *= slope_speed_factor(agent, ahead, settings, params)
-            if settings.model == AvoidanceModel.PEDESTRIAN:
+            if is_upright and settings.model == AvoidanceModel.PEDESTRIAN:
                 swerve, speed = pick_pedestrian_course(me, agent, goal, ahead, settings, speed, params)
             else:
                 swerve, speed = _pick_course(me, agent, goal, ahead, settings, speed, params)
@@ -68,7 +69,7 @@ def update_avoidance(
 @jit
 def aim_straight(me: Entity, agent: Agent, goal: Mut[Goal], params: AvoidanceParams) -> None:
     """Point `Goal.direction` straight at the goal, and arrive if it is reached."""
-    offset = goal.position - agent.position
+    offset = params.neighbours.frames.to_own_axes(me, goal.position - agent.position)
     move = offset if agent.mode == Mode.FLYING else offset.flat()
     goal.direction = move.normalized()
     goal.distance = move.length()
@@ -90,10 +91,11 @@ def _pick_course(
     samples = local(VelocitySamples(rotated(ahead, detour) if is_stuck else ahead, speed, KEEP_RIGHT_WEIGHTS))
     if agent.solid and settings.sight > 0:
         distance_left = max(goal.distance - goal.within, agent.radius * 0.5)
-        blocker = add_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
+        blocker = add_neighbours(samples, agent, distance_left, settings, params)
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
-    if (sample.swerve != 0 or is_stuck) and goal.guidance != Guidance.STRAIGHT and goal.has_order():
+    is_on_navmesh = goal.guidance != Guidance.STRAIGHT and goal.guidance != Guidance.DECK
+    if (sample.swerve != 0 or is_stuck) and is_on_navmesh and goal.has_order():
         sample = choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
     return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)

@@ -9,9 +9,9 @@ from typing import Annotated
 from warband.content.avoidance import AvoidanceRule
 from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, f32, jit, local, struct
 from warband.kernel.simd import LANES, load, maximum, minimum, select_less, sqrt, store
-from warband.spatial import NeighbourGrid
-from warband.systems.avoidance.agent import Agent
+from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.neighbour_gather import GatheredNeighbours, gather_neighbours
+from warband.systems.avoidance.tilted_gather import gather_in_own_axes
 
 # The right has one more sample and slightly greater weights, so that two agents who meet both keep right.
 _ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
@@ -88,7 +88,7 @@ class VelocitySamples:
 
     @jit
     def choose_best(self, velocity: Vec3, look_ahead: f32) -> ChosenSample:
-        """The sample with the highest score, for an agent that now has this velocity in world axes."""
+        """The sample with the highest score, for an agent that now has this velocity in its own axes."""
         along = Vec3(velocity.dot(self.ahead), self.ahead.cross(velocity).z, 0)
         bias = along.limited(self.speed) * (_CURRENT_VELOCITY_BIAS / self.speed)
         scores = local(Scores())
@@ -105,11 +105,16 @@ class VelocitySamples:
 
 @jit
 def add_neighbours(
-    samples: Mut[VelocitySamples], agent: Agent, distance_left: f32, settings: AvoidanceRule, grid: NeighbourGrid
+    samples: Mut[VelocitySamples], agent: Agent, distance_left: f32, settings: AvoidanceRule, params: AvoidanceParams
 ) -> Entity:
     """Test the samples on the bodies within `distance_left`. Returns the close one that is most in the way, or 0."""
     gathered = local(GatheredNeighbours())
-    gather_neighbours(gathered, agent, samples.ahead, min(settings.sight, distance_left), grid)
+    grid = params.neighbours.grid
+    sight = min(settings.sight, distance_left)
+    if params.neighbours.frames.is_tilted(agent.entity):
+        gather_in_own_axes(gathered, agent, sight, params)
+    else:
+        gather_neighbours(gathered, agent, samples.ahead, sight, grid)
     count = gathered.count
     close = 0
     blocker = -1

@@ -2,7 +2,9 @@
 
 from warband.components.body import Body, Transform, chest_position
 from warband.components.brains import Barrier, NextThink
+from warband.components.frames import horizontal_part, rotate_to_up
 from warband.components.goal import Goal, GoalStatus, Guidance
+from warband.components.neighbours import Neighbours
 from warband.components.obstacles import BarrierFound, Breakable, FindBarrier, can_hurt
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
@@ -20,6 +22,7 @@ _STAND_OFF = 0.9  # of its radius, so that the point is before the face, and nev
 @bundle
 class BarrierAccess:
     terrain: Terrain
+    neighbours: Neighbours
     breakables: Lookup[Breakable]
     time: Time
 
@@ -50,18 +53,19 @@ def update_barriers(
     if next_think.due != access.time.tick & TICK_MASK or not body.alive:
         return
     terrain = access.terrain
-    is_stopped = not terrain.geometry.obstacles.is_empty() and _has_no_way(goal, transform)
+    up = access.neighbours.frames.up_of(me)
+    is_stopped = not terrain.geometry.obstacles.is_empty() and _has_no_way(goal, transform, up)
     is_cut_off = is_stopped and (goal.position - barrier.point).length() <= _GOAL_TOLERANCE  # from the barrier itself
     may_ask = access.time.seconds >= barrier.asks_again_at
     if not (is_stopped or barrier.is_target) or (is_cut_off and barrier.is_target and may_ask):
         barrier.obstacle = 0
     if barrier.obstacle == 0 and goal.is_going() and goal.guidance == Guidance.STRAIGHT:
-        barrier.obstacle = _obstacle_ahead(transform, body, goal, access)
+        barrier.obstacle = _obstacle_ahead(transform, body, up, goal, access)
     row = terrain.geometry.obstacles.row_of(barrier.obstacle)
     if row < 0 or not can_hurt(access.breakables, barrier.obstacle, body.team):
         barrier.obstacle = 0
     else:
-        _close_in(barrier, row, transform, body, access)
+        _close_in(barrier, row, transform, body, up, access)
     barrier.is_stopped = is_stopped
     if is_stopped and barrier.obstacle == 0 and may_ask:
         barrier.is_asking = True
@@ -70,24 +74,26 @@ def update_barriers(
 
 
 @jit
-def _has_no_way(goal: Goal, transform: Transform) -> bool:
-    is_short = (goal.position - transform.position).flat().length() > goal.within + _GOAL_TOLERANCE
+def _has_no_way(goal: Goal, transform: Transform, up: Vec3) -> bool:
+    is_short = horizontal_part(goal.position - transform.position, up).length() > goal.within + _GOAL_TOLERANCE
     return goal.status == GoalStatus.UNREACHABLE or (goal.status == GoalStatus.ARRIVED and goal.or_nearest and is_short)
 
 
 @jit(inline=False)
-def _obstacle_ahead(transform: Transform, body: Body, goal: Goal, access: BarrierAccess) -> Entity:
+def _obstacle_ahead(transform: Transform, body: Body, up: Vec3, goal: Goal, access: BarrierAccess) -> Entity:
     """The obstacle that one who has no route has walked into, or 0."""
     if goal.steering.stalled_updates == 0 or access.terrain.geometry.obstacles.is_empty():
         return 0
-    upper_body = Capsule(transform.position + Vec3(0, 0, body.radius), body.radius, body.height - body.radius)
-    return access.terrain.geometry.sweep(upper_body, goal.direction * body.radius).obstacle
+    upper_body = Capsule(transform.position + up * body.radius, body.radius, body.height - body.radius, up)
+    return access.terrain.geometry.sweep(upper_body, rotate_to_up(goal.direction, up) * body.radius).obstacle
 
 
 @jit(inline=False)
-def _close_in(barrier: Mut[Barrier], row: int, transform: Transform, body: Body, access: BarrierAccess) -> None:
-    chest = chest_position(transform, body)
+def _close_in(
+    barrier: Mut[Barrier], row: int, transform: Transform, body: Body, up: Vec3, access: BarrierAccess
+) -> None:
+    chest = chest_position(transform, body, up)
     nearest = find_exposed_point(access.terrain, row, Cone(chest, _CLOSING_DISTANCE), access.time.seconds)
     if nearest.found:
-        offset = (nearest.point - chest).flat()
+        offset = horizontal_part(nearest.point - chest, up)
         barrier.point = transform.position + offset - offset.limited(_STAND_OFF * body.radius)

@@ -40,6 +40,7 @@ class ThinkContext:
     position: Point
     team: i32
     brain: i32
+    up: Vec3
     attacker: Entity = 0
     target: Entity = 0
     to_target: Vec3 = Vec3(0, 0, 0)

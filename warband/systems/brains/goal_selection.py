@@ -2,6 +2,7 @@
 
 import math
 
+from warband.components.frames import rotate_from_up, rotate_to_up
 from warband.components.goal import Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.content.brains.schema import MoveBehaviour
@@ -33,7 +34,7 @@ def select_goal(
     speed = speed_of(context, state, params)
     distance = context.to_target.length()
     target = context.position + context.to_target
-    away = -context.to_target.flat().normalized()
+    away = -rotate_from_up(context.to_target, context.up).flat().normalized()
     going = goal.status == GoalStatus.GOING
     if state.move == MoveBehaviour.WANDER:
         # The next leg starts before this one ends, so that it does not stop between them.
@@ -49,11 +50,12 @@ def select_goal(
     elif state.move == MoveBehaviour.APPROACH and distance > state.distance * (1 if going else _HYSTERESIS):
         goal.head_for(target, speed, state.distance)
     elif state.move == MoveBehaviour.FLEE and distance < state.distance:
-        direction = away if away.length_squared() > 0 else heading(intent.yaw)
+        direction = rotate_to_up(away if away.length_squared() > 0 else heading(intent.yaw), context.up)
         goal.head_for(context.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     elif state.move == MoveBehaviour.CIRCLE:
         arc = _CIRCLE_ARC if random(params.table.seed, context.me, 0, _SIDE_STREAM) < 0.5 else -_CIRCLE_ARC
-        goal.head_for(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+        direction = rotate_to_up(heading(yaw_of(away) + arc), context.up)
+        goal.head_for(target + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     else:
         _stand(goal)
 
@@ -68,7 +70,8 @@ def _wander(context: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent
         turn = turn * 1.75 + math.pi
         goal.steering.stalled_updates = 0
         leg *= 0.15 + 0.45 * random(seed, context.me, tick, _LEG_STREAM)
-    goal.head_for(context.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
+    direction = rotate_to_up(heading(intent.yaw + turn), context.up)
+    goal.head_for(context.position + direction * leg, speed, leg * _ARRIVAL_FRACTION)
 
 
 @jit

@@ -4,6 +4,7 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.brains import Barrier, Brain, BrainState, NextThink
+from warband.components.frames import rotate_from_up
 from warband.components.goal import DeferredGoal, Goal
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
@@ -114,7 +115,9 @@ def think(
         wait = ticks_to_next_slice(position, tick, params.table.brains[brain].every)
         next_thinks[row].due = (tick + wait) & TICK_MASK
         if body.alive:
-            context = local(ThinkContext(ids[row], position, body.team, brain))
+            context = local(
+                ThinkContext(ids[row], position, body.team, brain, params.neighbours.frames.up_of(ids[row]))
+            )
             has_order = goal.has_order()
             if barriers is not None:
                 _note_barrier(context, barriers[row], goal)
@@ -179,7 +182,7 @@ def _face_target(
     context: ThinkContext, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]
 ) -> None:
     if state.face_target and context.target != 0:
-        goal.face(yaw_of(context.to_target))
+        goal.face(yaw_of(rotate_from_up(context.to_target, context.up)))
         if intent.pressed != pressed_before:  # there is no time to turn
             intent.yaw = goal.steering.facing
 

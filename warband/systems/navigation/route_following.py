@@ -13,11 +13,12 @@ from warband.content.avoidance import AvoidanceModel
 from warband.ecs import Commands, Entity, Mut, Span, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
-from warband.spatial.navigation.navmesh import NO_LINK, NO_NAVMESH, NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_NAVMESH, NO_POLYGON, NavMesh
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
-from warband.systems.goals import arrive, is_at_goal
+from warband.systems.goals import arrive
 from warband.systems.navigation.cornering import aim_wide_of_corner, limit_speed
+from warband.systems.navigation.decks import is_goal_on_own_deck
 from warband.systems.navigation.flight import dive, follow_flight
 from warband.systems.navigation.link_traversal import (
     QUEUE_DISTANCE,
@@ -40,6 +41,7 @@ from warband.systems.navigation.route_state import (
     request_path,
     seconds_since,
     set_direction,
+    steer_anew,
     wake_after,
 )
 from warband.systems.navigation.route_validation import (
@@ -53,6 +55,7 @@ from warband.systems.navigation.route_validation import (
     validate_route,
 )
 from warband.systems.navigation.stalls import watch_for_loops, watch_progress, watch_return
+from warband.systems.navigation.straight import follow_straight, go_straight
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
 _MAX_SLEEP = 1000  # ticks
@@ -131,7 +134,7 @@ def _follow_route(
     if row == NO_NAVMESH:
         row = params.navmeshes.row_of(body.kind)  # a rider's own, if its mount has none
     if row == NO_NAVMESH:
-        _go_straight(me, agent, goal, route, params)
+        go_straight(me, agent, goal, route, avoidance)
         return
     navmesh = params.navmeshes.meshes[row]
     if navmesh.is_stale:  # it holds its course for the one tick that editing takes
@@ -148,7 +151,17 @@ def _follow_route(
         wait_for_off_mesh(agent, navmesh, goal, route, params)
     was_in_flight = route.phase == RoutePhase.FLIGHT
     is_off_mesh = route.phase == RoutePhase.OFF_MESH or route.phase == RoutePhase.WAITING_OFF_MESH
-    if flies and not is_off_mesh:
+    is_on_deck = len(params.terrain.platforms.rows) > 0 and is_goal_on_own_deck(
+        me, agent, floor, goal, route, avoidance
+    )
+    if is_on_deck or avoidance.neighbours.frames.is_tilted(me):
+        follow_straight(me, agent, navmesh, is_on_deck, goal, route, avoidance)
+    elif route.phase == RoutePhase.ON_DECK:  # it has left the deck, or its goal has
+        route.phase = RoutePhase.UNPLANNED
+        route.min_distance = FAR
+        steer_anew(goal)
+        wake_after(goal, 1, params.time)
+    elif flies and not is_off_mesh:
         follow_flight(me, agent, navmesh, avoidance.movement_table.kinds[agent.kind], goal, route, params)
     elif not (
         is_off_mesh or (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time))
@@ -232,7 +245,7 @@ def _validate(
     route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
     if route.here.polygon == NO_POLYGON:
         if not floor.walkable and agent.mode != Mode.WALKING and agent.mode != Mode.SWIMMING:  # over a chasm
-            _go_straight(me, agent, goal, route, params)
+            go_straight(me, agent, goal, route, avoidance)
             goal.guidance = Guidance.ROUTE
             wake_after(goal, 1, params.time)
             return False
@@ -320,14 +333,3 @@ def _wake_before(distance: f32, agent: Agent, goal: Mut[Goal], params: Navigatio
     if goal.steering.stalled_updates < 2:
         ticks = distance / ((agent.velocity.length() + _SPEED_MARGIN) * params.time.dt)
         wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)
-
-
-@jit(inline=False)
-def _go_straight(me: Entity, agent: Agent, goal: Mut[Goal], route: Mut[Route], params: NavigationParams) -> None:
-    offset = goal.position - agent.position
-    route.phase = RoutePhase.UNPLANNED
-    goal.guidance = Guidance.STRAIGHT
-    goal.guided_speed = math.inf
-    set_direction(goal, offset if agent.mode == Mode.FLYING else offset.flat(), f32(0))
-    if is_at_goal(goal, offset, agent.height):
-        arrive(me, goal, params.arrivals)

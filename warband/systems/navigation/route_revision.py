@@ -52,7 +52,7 @@ def revise_routes(
             continue
         if route.here.polygon != NO_POLYGON and _holds(edit.squares, route.here.position):
             _relocate(navmesh, position, goal, route, time)
-        if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.WAITING_OFF_MESH):
+        if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.WAITING_OFF_MESH, RoutePhase.ON_DECK):
             continue
         if way is not None and _meets_off_mesh_route(edit.bounds, position, route, way):
             route.phase = RoutePhase.UNPLANNED

@@ -50,6 +50,7 @@ _HEMMING_BODIES = 6
 _STANDING_SPEED = 0.15  # m/s
 _DISC_MARGIN = 0.03  # metres
 _YIELDING_SETBACK = 0.125  # of one, if those in its way have arrived and so step aside
+_STRAIGHT_SETBACK = 2.0  # for one that goes straight, and so has no other way to try
 
 
 @jit
@@ -111,14 +112,15 @@ class StallParams:
 def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParams) -> None:
     who, agent = stalled.who, stalled.agent
     goal, route = params.goals[who], params.routes[who]
-    if goal.returning and _has_place_to_itself(who, agent, goal, params):
+    is_tilted = params.neighbours.frames.is_tilted(who)
+    if goal.returning and not is_tilted and _has_place_to_itself(who, agent, goal, params):
         _try_squeezing(who, agent, goal, route, squeezing)
     if goal.status != GoalStatus.GOING:
         return
     navmesh = params.navmeshes.meshes[route.navmesh_row]
     position = agent.position - navmesh.origin
     idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params) if stalled.link == NO_LINK else (0, 0, 0)
-    if moving + arrived > 0 and _try_squeezing(who, agent, goal, route, squeezing):
+    if moving + arrived > 0 and not is_tilted and _try_squeezing(who, agent, goal, route, squeezing):
         return
     if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED and stalled.link == NO_LINK):
         return
@@ -130,7 +132,10 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     ):
         arrive(who, goal, params.arrivals)
         return
-    blocked = local(_with_setback(who, goal, route, _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1, params))
+    setback = f32(_STRAIGHT_SETBACK if is_tilted or route.phase == RoutePhase.ON_DECK else 1)
+    blocked = local(
+        _with_setback(who, goal, route, _YIELDING_SETBACK if arrived > 0 and idle == 0 else setback, params)
+    )
     if blocked.setbacks > MAX_SETBACKS:
         if goal.or_nearest or (
             goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, False, params)
@@ -151,7 +156,7 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     params.commands.add(who, copy(blocked))
     route.is_blocked = True
     route.planned_length = FAR
-    route.phase = RoutePhase.UNPLANNED
+    route.phase = RoutePhase.ON_DECK if route.phase == RoutePhase.ON_DECK else RoutePhase.UNPLANNED
     steer_anew(goal)
 
 
@@ -212,7 +217,7 @@ def _count_in_the_way(who: Entity, agent: Agent, goal: Goal, route: Route, param
     reach = ((line.end - agent.position).length() if is_queued else f32(0)) + _CROWD_DISTANCE
     grid = params.neighbours.grid
     for other in grid.near(agent.position, agent.radius + grid.max_radius + reach):
-        offset = (other.position - agent.position).flat()
+        offset = params.neighbours.frames.to_own_axes(who, other.position - agent.position).flat()
         if _is_solid(who, agent, other):
             status = _status_of(other, params)
             is_ahead = (
