@@ -10,7 +10,7 @@ from warband.spatial import Platform
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 WALL = ((-12, -20, 0), (-11, 20, 3))
-SEA_BED = ((-30, -30, -51), (30, 30, -50))
+SEA_BED = ((-30, -30, -51), (2, 30, -50))
 # The body's axes, as columns; and the velocity of its floor.
 FRAMES = {
     "ground": (np.eye(3), (0, 0, 0)),
@@ -41,7 +41,7 @@ class Stage:
         return tuple(self.axes @ place + self.velocity * self.sim.tick / 60)
 
     def place_of(self, body):
-        return self.axes.T @ (body.position - self.velocity * self.sim.tick / 60)
+        return (body.position - self.velocity * self.sim.tick / 60) @ self.axes
 
     def spawn(self, kind, place, **options):
         body = self.sim.spawn(kind, at=self.world(place), **options)
@@ -115,3 +115,17 @@ def test_an_order_that_gets_no_nearer_ends_unreachable(name):
     hero.go_to(stage.world((-16, 0, 0)))
     stage.finish(hero)
     assert hero.goal_status == "unreachable"
+
+
+def test_a_formation_on_a_ferry_stands_and_faces_as_on_the_ground():
+    def form_up(name):
+        stage = stage_of(name)
+        crowd = stage.sim.spawn_many("soldier", np.array([(0, y, 0) for y in (-3, -1, 1, 3)], float))
+        crowd.go_to(stage.world((8, 6, 0)), formation="block")
+        stage.sim.step(4 * 60)
+        assert (crowd.goal_status == "arrived").all()
+        return stage.place_of(crowd).mean(axis=0), crowd.yaw
+
+    (centre, yaws), (expected_centre, expected_yaws) = form_up("ferry"), form_up("ground")
+    assert centre == pytest.approx(expected_centre, abs=0.3)
+    assert yaws == pytest.approx(expected_yaws, abs=0.01)

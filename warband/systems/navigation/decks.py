@@ -1,5 +1,6 @@
 """Goals on the platform that a character is on. The navmesh holds no deck, so it heads straight for them."""
 
+from warband.components.formation import FormationSlot
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Floor, Mode
 from warband.components.navigation import Route, RoutePhase
@@ -35,7 +36,13 @@ def is_goal_on_own_deck(
 
 @system(when=has_platforms)
 def carry_deck_goals(
-    me: Entity, goal: Mut[Goal], route: Mut[Route], terrain: Terrain, neighbours: Neighbours, time: Time
+    me: Entity,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    slot: Mut[FormationSlot] | None,
+    terrain: Terrain,
+    neighbours: Neighbours,
+    time: Time,
 ) -> None:
     """Move each such goal to where its deck is as this tick ends. That goes on once it is reached: it is a place."""
     if route.phase != RoutePhase.ON_DECK or goal.status == GoalStatus.NONE or goal.is_new:
@@ -45,6 +52,8 @@ def carry_deck_goals(
     if deck >= 0:
         carried = terrain.platforms.carry(deck, goal.position, time.seconds, end_of_tick(time))
         route.goal += carried - goal.position
+        if slot is not None and slot.position == goal.position:
+            slot.position = carried
         goal.position = carried
 
 

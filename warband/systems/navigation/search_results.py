@@ -45,7 +45,7 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
         return
     goal, route = params.goals[result.who], params.routes[result.who]
     route.is_queued = False
-    is_busy = route.phase in (RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH, RoutePhase.OFF_MESH)
+    is_busy = route.phase in (RoutePhase.DIRECT, RoutePhase.WAITING_OFF_MESH, RoutePhase.OFF_MESH, RoutePhase.ON_DECK)
     if goal.status != GoalStatus.GOING or is_busy or is_traversing_link(route):
         return
     steer_anew(goal)
