@@ -298,9 +298,10 @@ def test_built_in_renames_are_a_migration_for_each_version(flat_level, tmp_path,
     hero = sim.spawn("soldier", at=(0, 0, 0))
     sim.save(tmp_path / "a.warband")
     swap = {"warband.components.body.Body.radius": "height", "warband.components.body.Body.height": "radius"}
-    for now, migrations, is_swapped in ((2, {1: swap}, False), (3, {2: swap}, True), (4, {2: swap, 3: swap}, False)):
-        monkeypatch.setattr(renames, "VERSION", now)
-        monkeypatch.setattr(renames, "migration_from", migrations.get)
+    saved = renames.VERSION
+    for later, swapped_from, is_swapped in ((0, [-1], False), (1, [0], True), (2, [0, 1], False)):
+        monkeypatch.setattr(renames, "VERSION", saved + later)
+        monkeypatch.setattr(renames, "migration_from", {saved + each: swap for each in swapped_from}.get)
         body = wb.Simulation.load(tmp_path / "a.warband", renamed={"Body.team": None}).world.get(hero.id, Body)
         assert (body.radius > body.height) == is_swapped
 
