@@ -10,7 +10,7 @@ from warband.spatial import Platform
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 WALL = ((-12, -20, 0), (-11, 20, 3))
-SEA_BED = ((-30, -30, -51), (2, 30, -50))
+SEA_BED = ((-30, -30, -51), (30, 30, -50))
 # The body's axes, as columns; and the velocity of its floor.
 FRAMES = {
     "ground": (np.eye(3), (0, 0, 0)),

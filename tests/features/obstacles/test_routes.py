@@ -354,3 +354,14 @@ def test_nobody_falls_off_a_bridge_that_sways():
         assert len(sim.events("crushed")) == 0
     assert (crowd.position[:, 0] > 3).all()
     assert (crowd.position[:, 2] > -0.1).all()
+
+
+@pytest.mark.parametrize("formation", [None, "line"])
+def test_a_goal_with_no_height_is_on_the_obstacle_that_they_stand_on(formation):
+    sim = simulate(FLOOR)
+    sim.add_obstacle((-10, -10, 3), (10, 10, 3.2))
+    crowd = sim.spawn_many("soldier", at=[(-6, y, 3.2) for y in range(3)])
+    crowd.go_to((5, 0), formation=formation, within=1)
+    sim.step(240)
+    assert set(crowd.goal_status) == {"arrived"}
+    assert crowd.position[:, 2] == pytest.approx(3.2, abs=0.01)

@@ -11,7 +11,7 @@ from warband.adapters.esper.hooks import Components, all_entities
 from warband.adapters.esper.links import Links
 from warband.adapters.esper.rows import Pairs
 from warband.adapters.esper.scene_links import SceneLinks
-from warband.adapters.mirror import Mirror
+from warband.adapters.mirror.mirror import Mirror
 from warband.ecs.declarations import relation_kind, require_instance_layout
 from warband.errors import UsageError
 

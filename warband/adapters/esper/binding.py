@@ -12,8 +12,8 @@ from warband.adapters.esper.hooks import Journal, all_entities
 from warband.adapters.esper.optional import OptionalComponent, optional_classes
 from warband.adapters.esper.rows import Pairs, Rows, with_host
 from warband.adapters.esper.scene_links import SceneLinks
-from warband.adapters.mirror import Mirror
 from warband.adapters.mirror.copier import Copier
+from warband.adapters.mirror.mirror import Mirror
 from warband.adapters.stepper import Stepper
 
 CreateEntity: TypeAlias = Callable[[int], int | None]  # for a Warband id, if it is to have one

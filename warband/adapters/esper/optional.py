@@ -11,8 +11,8 @@ from warband.adapters.esper.defaults import default_component
 from warband.adapters.esper.hooks import all_entities
 from warband.adapters.esper.rows import Pairs, Rows, with_host
 from warband.adapters.id_lookup import NO_IDS, is_among
-from warband.adapters.mirror import Mirror
 from warband.adapters.mirror.copier import Copier
+from warband.adapters.mirror.mirror import Mirror
 from warband.adapters.stepper import Stepper
 from warband.ecs import World
 from warband.ecs.storage.entities import Ids

@@ -17,7 +17,7 @@ from warband.adapters.esper.links import links_of
 from warband.adapters.esper.optional import optional_classes
 from warband.adapters.esper.scene_links import SceneLinks
 from warband.adapters.id_lookup import NO_IDS, is_among
-from warband.adapters.mirror import Mirror
+from warband.adapters.mirror.mirror import Mirror
 from warband.adapters.stepper import Stepper, check_frame_seconds
 from warband.components.body import Body
 from warband.ecs import Schedule, Time, World

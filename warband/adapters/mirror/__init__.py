@@ -1,3 +1,1 @@
 """Mirrors: copying fields of Warband's components to and from attributes of the host's own objects."""
-
-from warband.adapters.mirror.mirror import Mirror

@@ -18,6 +18,7 @@ from warband.errors import UsageError
 from warband.kernel import dtype_of
 from warband.simulation.batch_arguments import as_places, distinct
 from warband.simulation.command_order import PLACEMENT_COMMANDS
+from warband.simulation.features.avoidance.floors import snap_to_floor
 from warband.simulation.features.avoidance.formations import checked_formation, find_slots
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property
@@ -60,7 +61,7 @@ class AvoidanceMembers(EffectMembers):
         if places.shape[-1] == 2:
             points = self._read(Transform)["position"].copy()
             points[:, :2] = places
-            places = self._context.level._floor_finder.snap(points, *self._floor_limits())
+            places = snap_to_floor(self._context, points, *self._floor_limits())
         self._give_orders(places, speed, within, bool(or_nearest), chasing=False)
 
     def chase(self, target: Members | ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 1.5) -> None:
@@ -87,16 +88,15 @@ class AvoidanceMembers(EffectMembers):
             raise UsageError(f"`goal` has shape {centre.shape}. Give a formation one position, for its centre.")
         transforms = self._read(Transform)
         headroom, walkable = self._floor_limits()
-        floors = self._context.level._floor_finder
         centre = centre.ravel()
         if len(centre) == 2 and len(transforms):
             middle = np.append(centre, np.median(transforms["position"][:, 2]))
-            centre = floors.snap(middle[None], headroom.max(), walkable.max())[0]
+            centre = snap_to_floor(self._context, middle[None], headroom.max(), walkable.max())[0]
         formation = checked_formation(shape, np.resize(centre, 3), spacing, yaw, self._widest_radius())
         if not len(transforms):
             return
         slots, yaw = find_slots(formation, transforms)
-        slots = floors.snap(slots, headroom, walkable)
+        slots = snap_to_floor(self._context, slots, headroom, walkable)
         self._give_orders(slots, speed, within, True, chasing=False)
         ids = np.unique(self._ids)
         self._context.world.add(ids, FormationSlot(), *([] if or_nearest else [FormationCentre(formation.centre)]))
