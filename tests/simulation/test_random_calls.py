@@ -250,3 +250,12 @@ def test_a_simulation_that_is_dropped_leaves_nothing_behind(flat_level):
 
     before = objects_after(2)
     assert objects_after(4) - before < 50
+
+
+def test_a_span_that_is_being_set_never_points_at_freed_memory():
+    world = wb.Simulation(wb.Level.from_boxes(LEVEL_BOXES), features=[NOTE_LOG]).world
+    for signal_at in range(1, 80):
+        world.resource(NoteLog).weights = np.array([1])
+        with_ctrl_c(lambda: setattr(world.resource(NoteLog), "weights", np.array([2])), signal_at)
+        others = [np.array([-1]) for _ in range(20)]  # which would take its place
+        assert world.resource(NoteLog).weights[0] in (1, 2), len(others)

@@ -14,8 +14,8 @@ class Owner(list[object]):
 
     def store(self, address: int, data: bytes, targets: list[object]) -> None:
         """Write bytes to the struct. `targets` are what the spans and pointers in `data` refer to."""
+        self += targets  # first, so that a Ctrl-C leaves no reference to freed memory
         MEMORY[address : address + len(data)] = data
-        self += targets
 
 
 class StructOwner(Owner):
@@ -40,11 +40,12 @@ class StructOwner(Owner):
         self._pinned += len(objects)
 
     def store(self, address: int, data: bytes, targets: list[object]) -> None:
-        MEMORY[address : address + len(data)] = data
-        if address not in self._extent:  # reached through a pointer, into memory whose fields are not known here
+        is_inside = address in self._extent  # or else it was reached through a pointer, and its fields are not known
+        if not is_inside:
             self.pin(*targets)
-        elif targets or any(address <= each < address + len(data) for each in self._references):
-            self.targets = self._in_use([*self.targets, *targets])
+        super().store(address, data, targets if is_inside else [])
+        if is_inside and (targets or any(address <= each < address + len(data) for each in self._references)):
+            self.targets = self._in_use([*self.targets])
 
     def _in_use(self, candidates: list[object]) -> list[object]:
         """The oldest candidate that each reference points into: compiled code may have moved a span between fields."""

@@ -19,7 +19,7 @@ from warband.systems.mounts.placement import sample_environment
 from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
 _SAFE_POSITION_SPACING = 2.0  # metres
-_BEACHED_SECONDS = 1.0  # out of the water: longer than a leap lasts
+_BEACHED_SECONDS = 3.0  # out of the water: longer than a leap lasts
 
 
 @system
