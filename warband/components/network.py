@@ -21,6 +21,7 @@ class SeenPosition:
 
     entity: Entity
     position: Point
+    platform: i32 = -1  # that it rode, and that carries `position` in the movement stage
 
 
 @struct

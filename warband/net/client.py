@@ -30,6 +30,7 @@ from warband.net.protocol.wire import MalformedError, MessageKind, as_byte_rows,
 from warband.net.replication.events import EventReceiver, decode_events
 from warband.net.replication.interpolation import InterpolationBuffer
 from warband.net.replication.obstacles import ObstacleReceiver
+from warband.net.replication.platform_frames import PlatformFrames, RelativePoses
 from warband.net.replication.predicted_state import StateUpdate, find_owned_entities
 from warband.net.replication.prediction import Prediction
 from warband.net.replication.replica import Replica, give_up_authority
@@ -222,13 +223,14 @@ class Client:
         register_character_components(sim)
         give_up_authority(sim, self._schema)
         self._event_names = Names("event", [each.name for each in self._schema.events])
-        self._replica = Replica(sim.world, self._schema)
+        self._frames = PlatformFrames(sim.world, self._schema)
+        self._replica = Replica(sim.world, self._schema, self._frames)
         self._obstacles = ObstacleReceiver(sim.world, self._replica)
         self._events = EventReceiver(sim.world, self._schema)
         self._prediction = Prediction(sim, self._schema, self._replica, self._events)
         self._calls = CallSender(sim.world, self._schema, self._replica, self._prediction)
         self._sim: Simulation = ClientSimulation(sim, self._replica, self._calls)
-        self._interpolation = InterpolationBuffer(self._schema, 1.0)
+        self._interpolation = InterpolationBuffer(self._schema, self._frames, 1.0)
         self._meter = TrafficMeter(self._link, self._schema.tick_rate)
         self._views = ViewReceiver(self._schema)
         self._view_gap = float(self._schema.send_interval)  # ticks between views, lately
@@ -264,10 +266,11 @@ class Client:
             body = as_byte_rows(request.record).tobytes() + pack_uint(request.sequence, 4)
             self._link.send(bytes([MessageKind.REQUEST, request.type_index]) + body, reliable=True)
         player_input = self._calls.read_controls()
-        old_position = self._position()
+        old_pose = self._frames.relative_poses(self._own_pose())
         try:
             is_newer = self._handle_messages(self._receive())
-            self._smooth_correction(old_position - self._position())
+            # A rollback may shift the clock. The platforms then jump, and so must those who ride them.
+            self._smooth_correction((self._frames.to_world(old_pose).positions - self._own_pose().positions)[0])
             if self._previous_poses:
                 self._previous_poses = all_poses(world)
             proxy_poses = self._advance_interpolation()
@@ -350,15 +353,19 @@ class Client:
         else:
             self._interpolation_tick += max(error * 0.1, -0.5)
 
-    def _advance_interpolation(self) -> Poses:
+    def _advance_interpolation(self) -> RelativePoses:
         """Advance the interpolation time by a tick, and give the other entities' poses at it."""
         self._interpolation_tick = min(self._interpolation_tick + 1, self._interpolation.views[-1].tick)
         view, poses = self._interpolation.sample(self._interpolation_tick)
         self._replica.apply_view(view)
         return poses
 
-    def _position(self) -> NDArray[np.float64]:
-        return np.array(tuple(self.world.get(self._prediction.character, Transform).position))
+    def _own_pose(self) -> Poses:
+        character = self._prediction.character
+        transform = self.world.get(character, Transform)
+        return Poses(
+            np.array([character]), np.array([tuple(transform.position)]), np.array([transform.yaw], np.float32)
+        )
 
     def _smooth_correction(self, correction: NDArray[np.float64]) -> None:
         """Add a correction to the visual offset, and let that decay by a tick."""

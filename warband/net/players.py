@@ -25,6 +25,7 @@ from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
 from warband.net.replication.interpolation import InterpolationBuffer
 from warband.net.replication.obstacles import ObstacleSender
+from warband.net.replication.platform_frames import PlatformFrames
 from warband.net.replication.predicted_state import (
     EventsInFlight,
     StateUpdate,
@@ -82,7 +83,7 @@ class Player:
 class ClientConnection:
     """The server's state for one connection, from its first byte. A client's misuse raises `NetworkError`."""
 
-    def __init__(self, link: Link, sim: Simulation, schema: Schema, max_rewind: float) -> None:
+    def __init__(self, link: Link, sim: Simulation, schema: Schema, frames: PlatformFrames, max_rewind: float) -> None:
         self.link = link
         self.meter = TrafficMeter(link, schema.tick_rate)
         self.received_at = link.clock()
@@ -90,7 +91,7 @@ class ClientConnection:
         self.is_reconnecting = False  # it came with the ticket of an existing player
         self.ticket = secrets.token_bytes(SECRET_SIZE)
         self.player: Player | None = None
-        self.sent_views = InterpolationBuffer(schema, max_rewind)  # for lag compensation
+        self.sent_views = InterpolationBuffer(schema, frames, max_rewind)  # for lag compensation
         self.interpolation_tick = 0.0  # the tick that the client is showing
         self.new_events: list[EventBatch] = []  # since the last send
         self.obstacles = ObstacleSender(sim.world)
@@ -101,7 +102,7 @@ class ClientConnection:
         self._requests: deque[tuple[int, RequestSpec, StructuredArray]] = deque()  # each waits for this input
         self._last_input = Input()
         self._told_type_count = 0  # of the world, when its layouts were last sent
-        self._views = ViewSender(schema)
+        self._views = ViewSender(schema, frames)
         self._events = EventQueue()
         self._sent_at = -math.inf
         self._message_budget = self._max_message_budget = 4 * schema.max_inputs_ahead
@@ -211,7 +212,7 @@ class ClientConnection:
             self.link.send(changes, reliable=True)
             budget -= min(len(changes), budget // 2)
 
-        self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
+        self.sent_views.add(view._replace(shown=view.shown[:, self._schema.platform_start :].copy()))
         event_budget = budget - min(self._views.estimate_size(view), budget // 3)
         if events := self._events.take(event_budget, inputs.last_applied, now):
             self.link.send(events, reliable=True)

@@ -21,6 +21,7 @@ from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
 from warband.net.replication.lag_compensation import LagCompensator
 from warband.net.replication.obstacles import read_obstacles
+from warband.net.replication.platform_frames import PlatformFrames
 from warband.net.replication.predicted_state import EventsInFlight
 from warband.net.replication.views import MAX_IN_VIEW
 from warband.net.spawning import Spawner
@@ -77,7 +78,8 @@ class Server:
         self._content = sim.content
         self._setup = pack_setup(sim)
         self._capture = EventCapture(sim.world, [each.codec.layout for each in self._schema.events])
-        self._lag_compensator = LagCompensator(sim.world, self._schema, self._max_rewind)
+        self._frames = PlatformFrames(sim.world, self._schema)
+        self._lag_compensator = LagCompensator(sim.world, self._schema, self._frames, self._max_rewind)
         self._token = secrets.token_bytes(handshake.SECRET_SIZE)
         self._listener: Listener | None = None
         self._connections: list[ClientConnection] = []
@@ -137,7 +139,7 @@ class Server:
         self.close()
 
     def _add_connection(self, link: Link) -> None:
-        self._connections.append(ClientConnection(link, self._sim, self._schema, self._max_rewind))
+        self._connections.append(ClientConnection(link, self._sim, self._schema, self._frames, self._max_rewind))
 
     def _check_host_changes(self) -> None:
         """Disconnect the clients that cannot follow what the host has done: a despawn, a reload or a restore."""
@@ -277,7 +279,7 @@ class Server:
         due = [each for each, connection in playing.items() if connection.is_due(world.tick) and world.is_alive(each)]
         if not due:
             return
-        interest = InterestQuery(world, self._schema)
+        interest = InterestQuery(world, self._schema, self._frames)
         found = {each: playing[each].begin_update(each, interest, self._view_radius, self._max_in_view) for each in due}
         sets = {character: poses for character, poses in found.items() if poses is not None}
         if not sets:

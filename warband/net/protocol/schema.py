@@ -15,7 +15,7 @@ from warband.components.body import Transform
 from warband.content import action_names
 from warband.ecs import World
 from warband.ecs.declarations import require_layout
-from warband.ecs.reflection import StructuredArray, container_leaves
+from warband.ecs.reflection import ByteRows, StructuredArray, container_leaves
 from warband.ecs.storage.columns import Rows, as_slice
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.struct_layout import StructLayout
@@ -27,6 +27,7 @@ from warband.simulation.simulation import Simulation
 
 SENDS_PER_SECOND = 20
 MAX_SECONDS_AHEAD = 2  # of inputs that a client may give before the server has used them
+_PLATFORM_BYTES = 4  # that end a view's row, in a level that has platforms
 
 
 class ShownSpec(NamedTuple):
@@ -96,8 +97,19 @@ class Schema:
         ]
         requests = {cls: check for each in sharings for cls, check in each.requests.items()}
         self.requests = [RequestSpec(_request_codec(cls), check) for cls, check in requests.items()]
-        self.shown_width = _width_of(self.viewed)
+        self.platform_count = len(sim.level.platforms)
+        self.has_platforms = self.platform_count > 0
+        self.platform_start = _width_of(self.viewed)  # in a view's row
+        self.shown_width = self.platform_start + _PLATFORM_BYTES * self.has_platforms
+        codecs = [each.codec for each in self.shown]
+        self.riding_items = [each.cls for each in codecs if each.has_position and _has_rides_flag(each)]
         self.event_width = max(each.codec.size for each in self.events)
+
+    def platforms_in(self, shown: ByteRows) -> NDArray[np.int32]:
+        """The platform that each row of a view rides, or -1. It is empty in a level that has none."""
+        if not self.has_platforms:
+            return np.empty(0, np.int32)
+        return np.frombuffer(shown[:, -_PLATFORM_BYTES:].tobytes(), "<i4").copy()
 
     def digest(self) -> bytes:
         """A hash that is the same on two sides exactly if they read each other's messages alike."""
@@ -109,6 +121,17 @@ class Schema:
             [each.codec.code for each in self.requests],
         ]
         return hashlib.sha256(repr(parts).encode()).digest()[:16]
+
+
+def unshown_spec(cls: type) -> ShownSpec:
+    """For a component that a proxy has with its default values."""
+    codec = codec_of(require_layout(cls, "component"))
+    offsets = np.empty(0, np.intp)
+    return ShownSpec(codec, offsets, _default_bytes(codec.layout), 0, offsets)
+
+
+def _has_rides_flag(codec: RecordCodec) -> bool:
+    return "rides" in codec.layout.by_name and codec.layout.dtype["rides"] == np.bool_
 
 
 def _event_codec(cls: type) -> RecordCodec:

@@ -12,6 +12,7 @@ from warband.ecs.internals import read_by_table
 from warband.ecs.reflection import ByteRows
 from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import as_byte_rows
+from warband.net.replication.platform_frames import PlatformFrames
 from warband.net.replication.views import STEPS_PER_METRE, Position, View
 
 
@@ -21,7 +22,8 @@ class InterestQuery:
     An entity that has no `Transform` is placed by a shown component's `position`.
     """
 
-    def __init__(self, world: World, schema: Schema) -> None:
+    def __init__(self, world: World, schema: Schema, frames: PlatformFrames) -> None:
+        self._frames = frames
         self._world = world
         self._schema = schema
         tables = [(ids, rows["position"], rows["yaw"]) for ids, rows in world.query(Transform)]
@@ -49,7 +51,7 @@ class InterestQuery:
             rows = rows[nearest]
             radius = math.sqrt(squared[nearest[-1]])
         rows = rows[np.argsort(self._ids[rows])]
-        positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * STEPS_PER_METRE) / STEPS_PER_METRE
+        positions = np.column_stack([axis[rows] for axis in self._axes])
         return Poses(self._ids[rows], positions, self._yaws[rows]), radius
 
     def views(self, sets: list[Poses]) -> list[View]:
@@ -57,10 +59,11 @@ class InterestQuery:
         ids, rows = np.unique(np.concatenate([each.ids for each in sets]), return_inverse=True)
         shown = self._read_shown(ids)
         ends = np.cumsum([len(each.ids) for each in sets])
-        return [
-            View(self._world.tick, poses, shown[part])
-            for poses, part in zip(sets, np.split(rows, ends[:-1]), strict=True)
-        ]
+        return [self._view_of(poses, shown[part]) for poses, part in zip(sets, np.split(rows, ends[:-1]), strict=True)]
+
+    def _view_of(self, poses: Poses, shown: ByteRows) -> View:
+        ids, positions, yaws = self._frames.to_local(poses, self._schema.platforms_in(shown))
+        return View(self._world.tick, Poses(ids, np.rint(positions * STEPS_PER_METRE) / STEPS_PER_METRE, yaws), shown)
 
     def _find_within(
         self, centre: Position, distance: float, excluded: list[int]
@@ -82,4 +85,6 @@ class InterestQuery:
                     block[:, spec.start - 1] = 1
                     block[:, spec.start : spec.start + len(spec.offsets)] = as_byte_rows(column)[:, spec.selector]
             shown[indices] = block
+        if self._schema.has_platforms:
+            shown[:, self._schema.platform_start :] = as_byte_rows(self._frames.find_platforms(ids).astype("<i4"))
         return shown

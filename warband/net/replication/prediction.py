@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
@@ -24,6 +23,7 @@ from warband.net.protocol.inputs import Input
 from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import MalformedError
 from warband.net.replication.events import EventReceiver
+from warband.net.replication.platform_frames import RelativePoses
 from warband.net.replication.predicted_state import (
     PredictedState,
     StateUpdate,
@@ -38,7 +38,7 @@ class PredictedTick(NamedTuple):
     """What one tick was run with, and what came of it."""
 
     input: Input
-    proxy_poses: Poses
+    proxy_poses: RelativePoses
     tick: int  # at its end, as are the rest
     position: Point
     state: PredictedState | None  # only on the ticks that the server sends
@@ -106,7 +106,7 @@ class Prediction:
             yield
         self._request_capture.drain()
 
-    def predict(self, player_input: Input, proxy_poses: Poses) -> None:
+    def predict(self, player_input: Input, proxy_poses: RelativePoses) -> None:
         self.history.append(self._run_tick(player_input, proxy_poses, self.sequence + 1, replaying=False))
 
     def reconcile(self, update: StateUpdate) -> None:
@@ -171,11 +171,14 @@ class Prediction:
                     self._schema.requests[request.type_index].send(self._world, request.record)
         self._request_capture.drain()
 
-    def _run_tick(self, player_input: Input, proxy_poses: Poses, sequence: int, replaying: bool) -> PredictedTick:
+    def _run_tick(
+        self, player_input: Input, proxy_poses: RelativePoses, sequence: int, replaying: bool
+    ) -> PredictedTick:
         world = self._world
         self._replica.move_proxies(proxy_poses)
         player_input.write_to(world.get(self.character, Intent))
         self._sim.step()
+        self._replica.carry_proxies(proxy_poses)
         self._events.add_predicted(sequence, self.character, replaying)
         self._request_capture.drain()  # the server's own systems will make the same ones
         is_sent = world.tick % self._schema.send_interval == self._send_phase

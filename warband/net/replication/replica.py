@@ -1,7 +1,8 @@
 """A client's world, in which entities have the server's ids: those that it predicts, obstacles, and proxies.
 
-A *proxy* has only a `Transform` and the shown components. Ids from the server take whatever slots they name. What the
-prediction spawns takes slots above all of those, and lasts until the next rollback.
+A *proxy* has only a `Transform` and the shown components, and among platforms a body has what gives it a frame.
+Ids from the server take whatever slots they name. What the prediction spawns takes slots above all of those, and lasts
+until the next rollback.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from warband.adapters.poses import Poses
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
+from warband.components.movement import Floor, InheritedVelocity, Movement
 from warband.components.network import Authority
 from warband.ecs import Time, World, dtype_of, internals
 from warband.ecs.reflection import ByteRows, StructuredArray
@@ -21,7 +23,8 @@ from warband.ecs.storage.entities import Ids
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 from warband.net.protocol.codecs import codec_of
-from warband.net.protocol.schema import ChainSpec, Schema
+from warband.net.protocol.schema import ChainSpec, Schema, unshown_spec
+from warband.net.replication.platform_frames import PlatformFrames, RelativePoses
 from warband.net.replication.predicted_state import EntityState, KnownTypes, StateUpdate
 from warband.net.replication.views import View
 from warband.simulation.simulation import Simulation
@@ -40,11 +43,13 @@ def give_up_authority(sim: Simulation, schema: Schema) -> None:
 class Replica:
     """Writes state updates and views into a client's world."""
 
-    def __init__(self, world: World, schema: Schema) -> None:
+    def __init__(self, world: World, schema: Schema, frames: PlatformFrames) -> None:
         self._world = world
+        self._frames = frames
         self._schema = schema
+        self._frame_specs = [unshown_spec(Floor), unshown_spec(InheritedVelocity)]
         self._entities = internals.ForeignEntities(world)
-        self._proxy_tables: list[int] = []
+        self._proxy_tables: dict[int, list[type]] = {}  # with the components of each
         self._proxies: Ids = np.empty(0, np.int64)
         self._owned: Ids = np.empty(0, np.int64)
         self._obstacle_slots: Ids = np.empty(0, np.int64)
@@ -96,7 +101,7 @@ class Replica:
         self._vacate_slots(ids)
         self._view = view
         self._proxies = ids
-        self._proxy_tables = []
+        self._proxy_tables = {}
         has = shown[:, [each.start - 1 for each in self._schema.shown]] != 0
         left = np.ones(len(ids), bool)
         while left.any():
@@ -142,12 +147,33 @@ class Replica:
         for entity in ids.tolist():
             self._entities.spawn(entity, changed[entity])
 
-    def move_proxies(self, poses: Poses) -> None:
+    def move_proxies(self, relative: RelativePoses) -> None:
         """Pose those of the entities that have proxies. Call it before each tick."""
+        poses = self._frames.to_world(relative)
+        self._pose_proxies(poses)
+        if self._schema.has_platforms:
+            rate = self._schema.tick_rate
+            drifts = self._frames.to_world(relative, 1 / rate).positions - poses.positions
+            self._write_proxies(poses.ids, InheritedVelocity, "value", drifts * rate)
+        self._entities.drop_free_slots()
+
+    def carry_proxies(self, relative: RelativePoses) -> None:
+        """Pose them on their platforms as those stand now. Call it after each tick."""
+        if self._schema.has_platforms:
+            self._pose_proxies(self._frames.to_world(relative))
+
+    def _pose_proxies(self, poses: Poses) -> None:
         for indices, transforms, rows in self._entities.find(poses.ids, self._proxy_tables, Transform):
             transforms["position"][rows] = poses.positions.take(indices, 0)
             transforms["yaw"][rows] = poses.yaws[indices]
-        self._entities.drop_free_slots()
+        for cls in self._schema.riding_items if self._schema.has_platforms else ():
+            self._write_proxies(poses.ids, cls, "position", poses.positions)
+
+    def _write_proxies(self, ids: Ids, cls: type, field: str, values: NDArray[np.float64]) -> None:
+        """Set a field in those of these proxies that have the component."""
+        tables = [table for table, classes in self._proxy_tables.items() if cls in classes]
+        for indices, column, rows in self._entities.find(ids, tables, cls) if tables else ():
+            column[field][rows] = values[indices]
 
     def _predicted_ids(self) -> Ids:
         """Every entity that is no proxy, nor one of the server's obstacles."""
@@ -167,8 +193,12 @@ class Replica:
 
     def _spawn_proxies(self, ids: Ids, shown: ByteRows, archetype: NDArray[np.bool_]) -> None:
         specs = [each for each, has in zip(self._schema.shown, archetype, strict=True) if has]
-        table, (transforms, *columns) = self._entities.spawn_many(ids, [Transform, *(each.codec.cls for each in specs)])
-        self._proxy_tables.append(table)
+        classes = [Transform, *(each.codec.cls for each in specs)]
+        if self._schema.has_platforms and Movement in classes:
+            specs += [each for each in self._frame_specs if each.codec.cls not in classes]
+            classes = [Transform, *(each.codec.cls for each in specs)]
+        table, (transforms, *columns) = self._entities.spawn_many(ids, classes)
+        self._proxy_tables[table] = classes
         transforms[:] = 0
         for spec, items in zip(specs, columns, strict=True):
             items[:] = spec.default

@@ -30,6 +30,7 @@ from warband.net.protocol.wire import (
     pack_rows,
     pack_uint,
 )
+from warband.net.replication.platform_frames import PlatformFrames, RelativePoses
 from warband.net.replication.predicted_state import check_ids
 from warband.net.replication.views import MAX_IN_VIEW, MAX_SPEED, STEPS_PER_METRE, Position, View
 
@@ -76,6 +77,8 @@ class ViewUpdate(NamedTuple):
         poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
         ids = np.cumsum(poses["id_delta"])
         check_ids(ids)
+        if (schema.platforms_in(rows) >= schema.platform_count).any():
+            raise MalformedError("there is no such platform")
         positions = (poses["position"] + np.array(corner, np.float64)) / STEPS_PER_METRE
         yaws = (poses["yaw"].astype(np.int8) * _YAW_STEP).astype(np.float32)
         return cls(View(tick, Poses(ids, positions, yaws), rows[:, _POSE.itemsize :]), removed)
@@ -84,7 +87,9 @@ class ViewUpdate(NamedTuple):
 class ViewSender:
     """A priority accumulator for one client: an entity's priority grows while it waits, so each is sent in time."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, frames: PlatformFrames) -> None:
+        self._schema = schema
+        self._frames = frames
         self._new_age = _NEW_AGE * schema.tick_rate
         self._ids = _NO_IDS  # the last view's entities
         self._sent_at = np.empty(0)  # and the tick on which each was last sent
@@ -136,7 +141,8 @@ class ViewSender:
 
     def _by_priority(self, view: View, centre: Position, players: Ids) -> NDArray[np.intp]:
         ranks = np.empty(len(self._ids))
-        ranks[((view.poses.positions - centre) ** 2).sum(axis=1).argsort(kind="stable")] = np.arange(len(ranks))
+        positions = self._frames.to_world(RelativePoses(view.poses, self._schema.platforms_in(view.shown))).positions
+        ranks[((positions - centre) ** 2).sum(axis=1).argsort(kind="stable")] = np.arange(len(ranks))
         rows, is_in_view = _find_sorted(self._ids, players)
         ranks[rows[is_in_view]] = 0
         weights = 1 + (_NEAR_PRIORITY - 1) / (1 + (ranks / _NEAR_RANK) ** 2)
@@ -169,6 +175,7 @@ class ViewReceiver:
 
     def __init__(self, schema: Schema) -> None:
         self._tick_rate = schema.tick_rate
+        self._schema = schema
         self._tick = -1  # of the newest update
         self._to_acknowledge: int | None = None
         points = np.empty((0, 3))
@@ -219,6 +226,9 @@ class ViewReceiver:
         velocities = np.zeros((len(ids), 3))
         velocities[is_known] = (positions[is_known] - known.positions[rows]) / np.maximum(ages, 1)[:, None]
         velocities[np.linalg.norm(velocities, axis=1) > MAX_SPEED / self._tick_rate] = 0
+        if self._schema.has_platforms:  # positions in two frames give no velocity
+            changed = self._schema.platforms_in(shown[is_known]) != self._schema.platforms_in(known.shown[rows])
+            velocities[np.flatnonzero(is_known)[changed]] = 0
         is_fresh = np.full(len(ids), tick == self._tick)
         is_fresh[is_known] = ages > 0
         _, firsts = np.unique(ids & INDEX_MASK, return_index=True)  # a datagram may come twice

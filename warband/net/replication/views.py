@@ -19,8 +19,8 @@ class View(NamedTuple):
     """The replicated state of some entities on one tick."""
 
     tick: int
-    poses: Poses  # in order of id, and quantised as on the wire
-    shown: ByteRows  # a row for each entity, as `Schema.viewed` lays it out
+    poses: Poses  # in order of id, each relative to its platform, and quantised as on the wire
+    shown: ByteRows  # a row for each entity, as `Schema.viewed` lays it out, and then its platform
 
     def take(self, rows: NDArray[np.intp]) -> "View":
         ids, positions, yaws = self.poses

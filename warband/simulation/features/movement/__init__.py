@@ -8,6 +8,7 @@ from warband.components.movement import (
     EnteredVolume,
     FellOut,
     Floor,
+    Gravity,
     InheritedVelocity,
     Landed,
     LeftVolume,
@@ -114,7 +115,7 @@ MOVEMENT_FEATURE = Feature(
     prepare=[fill_frames.prepare, move_all_out_of_solids.prepare],
     validate=_validate,
     sharing=Sharing(
-        shown={Movement: ["mode", "custom"]},
+        shown={Movement: ["mode", "custom"], Gravity: ()},
         unjudged=[Floor],
         chains=[Chain(MotionSources, "sources", RootMotion, "latest", "earlier", backwards=True)],
         predicted=[Landed],
