@@ -45,9 +45,9 @@ def on_deck(motion, sim, position):
 @pytest.mark.parametrize(("motion", "link"), [("ferry", BAD), ("lift", BAD), ("shuttle", CLEAN), ("turntable", CLEAN)])
 def test_passengers_and_items_are_shown_where_they_are_on_the_deck(motion, link):
     match, client, real = aboard(motion, link)
-    other = match.sim.spawn("dummy", at=real.position + (8, 0, 0), team=1)
-    match.sim.spawn_loot("explosive_round", real.position + (0, 5, 0))
-    match.sim.spawn_prop("crate", real.position + (-4, 0, 0))
+    other = match.sim.spawn("dummy", at=np.add(real.position, (8, 0, 0)), team=1)
+    match.sim.spawn_loot("explosive_round", np.add(real.position, (0, 5, 0)))
+    match.sim.spawn_prop("crate", np.add(real.position, (-4, 0, 0)))
     match.run(60)
 
     def places(sim, me):
@@ -67,10 +67,10 @@ def test_passengers_and_items_are_shown_where_they_are_on_the_deck(motion, link)
 
 
 @pytest.mark.parametrize("motion", ["fast ferry", "lift", "turntable"])
-def test_a_shot_at_where_a_passenger_is_shown_hits(motion):
+def test_a_shot_at_where_a_passenger_is_shown_hits(motion, tmp_path):
     match, client, real = aboard(motion)
     real.equip("pistol")
-    target = match.sim.spawn("soldier", at=real.position + (5, -4, 0), team=1)
+    target = match.sim.spawn("soldier", at=np.add(real.position, (5, -4, 0)), team=1)
     client.character.hold("aim")
     match.run(20)
     target.steer(forward=1, yaw=math.pi / 2)  # so that it is over a metre from where it is shown
@@ -78,14 +78,16 @@ def test_a_shot_at_where_a_passenger_is_shown_hits(motion):
     x, y, _ = client.sim.character(target.id).position - client.character.position
     client.character.steer(yaw=math.atan2(y, x))
     client.character.press("fire")
-    match.run(40)
+    with match.sim.record(tmp_path / "shot.replay"):
+        match.run(40)
     assert target.attribute("health") == 75
+    assert wb.Simulation.replay(tmp_path / "shot.replay").checksum() == match.sim.checksum()
 
 
 @pytest.mark.parametrize("motion", ["fast ferry", "lift"])
 def test_a_strike_and_a_jump_on_a_platform_are_predicted(motion):
     match, client, real = aboard(motion)
-    target = match.sim.spawn("dummy", at=real.position + (4, 1, 0), team=1)
+    target = match.sim.spawn("dummy", at=np.add(real.position, (4, 1, 0)), team=1)
     match.run(40)
     before = client.statistics.corrections
     client.character.press("strike")
@@ -105,7 +107,7 @@ def test_a_strike_and_a_jump_on_a_platform_are_predicted(motion):
 
 def test_a_jumper_and_a_rider_stay_with_the_deck_and_one_ashore_stays_ashore():
     match, client, real = aboard("ferry", boxes=[((25, -100, -1), (35, 100, 0))])
-    jumper, rider = (match.sim.spawn("soldier", at=real.position + (x, 0, 0)) for x in (18, -8))
+    jumper, rider = (match.sim.spawn("soldier", at=np.add(real.position, (x, 0, 0))) for x in (18, -8))
     ashore = match.sim.spawn("dummy", at=(30, 20, 0))
     rider.press("mount")
     match.run(150)

@@ -74,7 +74,10 @@ class Unpacker:
 
     def read_rows(self, width: int) -> ByteRows:
         """What `pack_rows` made."""
-        count = self.read_uint(4)
+        return self.read_columns(self.read_uint(4), width)
+
+    def read_columns(self, count: int, width: int) -> ByteRows:
+        """What `pack_columns` made of this many rows."""
         if count * width > MAX_UNPACKED:
             raise MalformedError("it has too many rows")
         if count == 0:
@@ -95,13 +98,16 @@ def pack_sized(data: bytes) -> bytes:
 
 
 def pack_rows(rows: ByteRows) -> bytes:
+    """Their count, and their columns."""
+    return pack_uint(len(rows), 4) + pack_columns(rows)
+
+
+def pack_columns(rows: ByteRows) -> bytes:
     """The first row, a bit for each column that varies, and those columns one after another, which deflate well."""
     if len(rows) == 0:
-        return pack_uint(0, 4)
+        return b""
     varying = (rows != rows[0]).any(axis=0)
-    return b"".join(
-        [pack_uint(len(rows), 4), rows[0].tobytes(), np.packbits(varying).tobytes(), rows.T[varying].tobytes()]
-    )
+    return b"".join([rows[0].tobytes(), np.packbits(varying).tobytes(), rows.T[varying].tobytes()])
 
 
 def as_byte_rows(records: NDArray[np.generic]) -> ByteRows:

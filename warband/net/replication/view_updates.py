@@ -23,10 +23,12 @@ from warband.net.protocol.wire import (
     MAX_DATAGRAM,
     MalformedError,
     MessageKind,
+    Unpacker,
     as_byte_rows,
     deflate_message,
     encode_to_fit,
     inflate_message,
+    pack_columns,
     pack_rows,
     pack_uint,
 )
@@ -55,7 +57,7 @@ class ViewUpdate(NamedTuple):
     view: View  # of some of the entities
     removed: Ids = _NO_IDS
 
-    def encode(self) -> bytes:
+    def encode(self, schema: Schema) -> bytes:
         ids, positions, yaws = self.view.poses
         quantised = np.rint(positions * STEPS_PER_METRE).astype(np.int64)
         corner = quantised.min(axis=0) if len(ids) else np.zeros(3, np.int64)
@@ -63,7 +65,7 @@ class ViewUpdate(NamedTuple):
         poses["id_delta"] = _deltas(ids)
         poses["position"] = quantised - corner
         poses["yaw"] = np.rint(yaws / _YAW_STEP).astype(np.int64) % 256
-        rows = pack_rows(np.hstack([as_byte_rows(poses), self.view.shown]))
+        rows = pack_rows(as_byte_rows(poses)) + _pack_shown(self.view.shown, schema)
         removed = pack_rows(as_byte_rows(_deltas(self.removed)))
         return deflate_message(MessageKind.VIEW, _HEADER.pack(self.view.tick, *corner) + rows + removed)
 
@@ -71,17 +73,17 @@ class ViewUpdate(NamedTuple):
     def decode(cls, message: bytes, schema: Schema) -> "ViewUpdate":
         unpacker = inflate_message(message)
         tick, *corner = unpacker.read_struct(_HEADER)
-        rows = unpacker.read_rows(_POSE.itemsize + schema.shown_width)
+        poses = np.frombuffer(unpacker.read_rows(_POSE.itemsize).tobytes(), _POSE)
+        shown = _read_shown(unpacker, len(poses), schema)
         removed = np.cumsum(np.frombuffer(unpacker.read_rows(8).tobytes(), "<i8"))
         unpacker.expect_end()
-        poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
         ids = np.cumsum(poses["id_delta"])
         check_ids(ids)
-        if (schema.platforms_in(rows) >= schema.platform_count).any():
+        if (schema.platforms_in(shown) >= schema.platform_count).any():
             raise MalformedError("there is no such platform")
         positions = (poses["position"] + np.array(corner, np.float64)) / STEPS_PER_METRE
         yaws = (poses["yaw"].astype(np.int8) * _YAW_STEP).astype(np.float32)
-        return cls(View(tick, Poses(ids, positions, yaws), rows[:, _POSE.itemsize :]), removed)
+        return cls(View(tick, Poses(ids, positions, yaws), shown), removed)
 
 
 class ViewSender:
@@ -112,7 +114,7 @@ class ViewSender:
         while not messages or (len(waiting) and budget >= _MIN_UPDATE_BYTES):
             size = min(max(budget, _MIN_UPDATE_BYTES) + 2 * len(removed), MAX_DATAGRAM)
             count = min(max(int(0.95 * size / self._bytes_per_entity), 1), len(waiting))
-            message, count = encode_to_fit(partial(_encode_first, view, waiting, removed), count, size)
+            message, count = encode_to_fit(partial(_encode_first, self._schema, view, waiting, removed), count, size)
             if count < len(waiting) and not messages:  # a full update, which gives a fair figure
                 self._bytes_per_entity += (min(len(message), size) / count - self._bytes_per_entity) / 2
             messages.append(message)
@@ -243,8 +245,36 @@ class ViewReceiver:
         return View(self._tick, Poses(known.ids, known.positions + displacements, known.yaws), known.shown)
 
 
-def _encode_first(view: View, rows: NDArray[np.intp], removed: Ids, count: int) -> bytes:
-    return ViewUpdate(view.take(np.sort(rows[:count])), removed).encode()
+def _encode_first(schema: Schema, view: View, rows: NDArray[np.intp], removed: Ids, count: int) -> bytes:
+    return ViewUpdate(view.take(np.sort(rows[:count])), removed).encode(schema)
+
+
+def _pack_shown(shown: ByteRows, schema: Schema) -> bytes:
+    """A bit for each component that any of the entities has, and the rows of those alone."""
+    if len(shown) == 0:
+        return b""
+    present = shown[:, [each.start - 1 for each in schema.viewed]].any(axis=0)
+    return np.packbits(present).tobytes() + pack_columns(shown[:, _columns_of(present, schema)])
+
+
+def _read_shown(unpacker: Unpacker, count: int, schema: Schema) -> ByteRows:
+    if count == 0:
+        return np.empty((0, schema.shown_width), np.uint8)
+    if count > MAX_IN_VIEW:
+        raise MalformedError("it brings too many entities into view")
+    bits = np.frombuffer(unpacker.read_bytes(math.ceil(len(schema.viewed) / 8)), np.uint8)
+    columns = _columns_of(np.unpackbits(bits, count=len(schema.viewed)) != 0, schema)
+    shown = np.zeros((count, schema.shown_width), np.uint8)
+    shown[:, columns] = unpacker.read_columns(count, int(columns.sum()))
+    return shown
+
+
+def _columns_of(present: NDArray[np.bool_], schema: Schema) -> NDArray[np.bool_]:
+    """Which bytes of a view's row are sent. The first always is, so that no row is empty."""
+    columns = np.ones(schema.shown_width, bool)
+    columns[: schema.platform_start] = np.repeat(present, [1 + len(each.offsets) for each in schema.viewed])
+    columns[0] = True
+    return columns
 
 
 def _deltas(ids: Ids) -> Ids:
