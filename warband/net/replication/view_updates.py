@@ -253,7 +253,7 @@ def _pack_shown(shown: ByteRows, schema: Schema) -> bytes:
     """A bit for each component that any of the entities has, and the rows of those alone."""
     if len(shown) == 0:
         return b""
-    present = shown[:, [each.start - 1 for each in schema.viewed]].any(axis=0)
+    present = shown[:, [each.start - 1 for each in schema.viewed]].max(axis=0) != 0
     return np.packbits(present).tobytes() + pack_columns(shown[:, _columns_of(present, schema)])
 
 
