@@ -14,13 +14,13 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
-    "battle": "a5dc0c2119d53281",
-    "cavalry": "4003a7273e935c95",
-    "crossing": "cdacd6ab34d680f6",
-    "evacuation": "7342d70ac5293070",
-    "heroes": "87d3cd924f0da90b",
-    "parkour": "8ab9bacbd9b4f209",
-    "siege": "a2980ff64c0e4a24",
+    "battle": "63c86ea27004596a",
+    "cavalry": "2c89c1d54626a8be",
+    "crossing": "883b67c540ab1d40",
+    "evacuation": "c57677b77510706a",
+    "heroes": "62cee8b2ea44d045",
+    "parkour": "c012e118d15e3e5a",
+    "siege": "985b33c1c95b4f56",
 }
 
 

@@ -22,7 +22,14 @@ from warband.systems.mounts import (
     sensors,
     temper,
 )
-from warband.systems.movement import body_frames, main_loop, neighbour_grid_build, root_motion, teleport_and_launch
+from warband.systems.movement import (
+    body_frames,
+    main_loop,
+    neighbour_grid_build,
+    remote_bodies,
+    root_motion,
+    teleport_and_launch,
+)
 from warband.systems.navigation import (
     barriers,
     decks,
@@ -181,6 +188,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", root_motion.update_motions),
         ("movement", main_loop.move_bodies),
         ("movement", root_motion.end_motions),
+        ("movement", remote_bodies.carry_seen_positions),
+        ("movement", remote_bodies.carry_proxies),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
         ("effects", death.carry_homes),
         ("inventory", resting.carry_loot),

@@ -16,7 +16,6 @@ from warband.kernel.primitives import cold_path, prefetch, writable
 from warband.spatial import Capsule, Neighbour
 from warband.spatial.neighbours.grid import quantise_speed
 from warband.systems.movement.body_frames import FrameAccess, find_frame
-from warband.systems.movement.remote_bodies import carry_proxies, carry_seen_positions
 
 
 @struct
@@ -122,4 +121,4 @@ def _make_grid_build(when: str, has_moved: bool) -> list[System]:
 
 GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", has_moved=False)
 # What a remote player sees has to stand as the tick ends too, before anything is searched for.
-GRID_BUILD_AFTER_MOVEMENT = [carry_seen_positions, carry_proxies, *_make_grid_build("after_movement", has_moved=True)]
+GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", has_moved=True)
