@@ -20,7 +20,7 @@ PINNED = {
     "evacuation": "c57677b77510706a",
     "heroes": "62cee8b2ea44d045",
     "parkour": "c012e118d15e3e5a",
-    "siege": "985b33c1c95b4f56",
+    "siege": "3305180daec5cf8d",
 }
 
 

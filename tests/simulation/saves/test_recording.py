@@ -109,11 +109,14 @@ def test_an_abandoned_recording_closes_its_file_and_drops_no_ctrl_c(tmp_path, is
     writers[0].cycle = writers[0] if is_in_cycle else None
     file = writers[0]._file
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    callbacks = gc.callbacks.copy()
+    gc.callbacks.clear()  # Hypothesis leaves one, which would drop the signal
     try:
         with pytest.raises(KeyboardInterrupt):
             # No bytecode runs between these calls, so the signal is still pending when the writer is collected.
             list(map(operator.call, [_thread.interrupt_main, writers.clear, gc.collect]))
     finally:
+        gc.callbacks.extend(callbacks)
         signal.signal(signal.SIGINT, before)
     assert file.closed
 

@@ -81,7 +81,8 @@ def _try_column(
         chest = centre + Vec3(0, 0, 0.5 * agent.height)
         is_dry = len(grid.water.rows) == 0 or grid.water.water_surface(chest) <= chest.z
         fits = is_dry and 0 < shift.length() <= _MAX_SHIFT * cell
-        if fits and (is_needed or _has_wall_opposite(grid, agent, centre + shift, shift.normalized())):
+        room = f32(1 if _has_chain_beside(heightfield, agent, column, height, to_wall) else _MAX_ROOM) * cell
+        if fits and (is_needed or _has_wall_opposite(grid, agent, centre + shift, shift.normalized(), room)):
             heightfield.narrow.append(NarrowCell(column, row, height, shift))
 
 
@@ -114,6 +115,18 @@ def _has_room_beside(
 
 
 @jit
+def _has_chain_beside(heightfield: Heightfield, agent: AgentSize, column: int, height: f32, to_wall: Vec3) -> bool:
+    """Whether walkable cells already lead past this one, which then only brings paths nearer to a wall."""
+    east = 0 if abs(to_wall.x) < abs(to_wall.y) else -1 if to_wall.x > 0 else 1
+    north = 0 if east != 0 else -1 if to_wall.y > 0 else 1
+    x, y = column % PADDED_CELLS + east, column // PADDED_CELLS + north
+    for along in (-1, 0, 1):
+        if not _has_floor(heightfield, x + north * along, y + east * along, height, agent):
+            return False
+    return True
+
+
+@jit
 def _is_walkable(heightfield: Heightfield, agent: AgentSize, column: int, height: f32) -> bool:
     """Whether a column is walkable at a height already, or is in a narrow passage there."""
     for narrow in heightfield.narrow:
@@ -123,10 +136,10 @@ def _is_walkable(heightfield: Heightfield, agent: AgentSize, column: int, height
 
 
 @jit
-def _has_wall_opposite(grid: SampleGrid, agent: AgentSize, foot: Point, away: Vec3) -> bool:
+def _has_wall_opposite(grid: SampleGrid, agent: AgentSize, foot: Point, away: Vec3, room: f32) -> bool:
     """Whether a body that touches one wall would meet another that faces it, if it grew away from the first."""
     body = _body_at(agent, foot)
-    growth = f32(0.5 * _MAX_ROOM * grid.cell)
+    growth = 0.5 * room
     wider = Capsule(body.foot + away * (1.02 * growth), body.radius + growth, body.height)
     hit = grid.geometry.overlap(wider)
     return hit.found and hit.normal.flat().dot(away) < _MAX_FACING_COSINE
