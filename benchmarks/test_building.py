@@ -21,8 +21,9 @@ COPIES = size(4, quick=2)  # of the map along each side of the large level
 
 @pytest.mark.benchmark(group="Building")
 def test_building(benchmark: BenchmarkFixture) -> None:
-    on_way = run_scene(Building, "Berlin").share_on_way(TICKS - WINDOW)
-    assert on_way >= 0.95, f"Only {on_way:.1%} are on their way in the last 3 s."
+    first = run_scene(Building, "Berlin")
+    at_first, on_way = first.share_on_way(0), first.share_on_way(TICKS - WINDOW)
+    assert at_first >= 0.95, f"Only {at_first:.1%} are on their way within 3 s."
     baseline, plain, seconds = interleave(
         benchmark,
         ROUNDS,
