@@ -4,10 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.arguments import Floats
-from warband.ecs import Time
 from warband.simulation.context import Context
-from warband.simulation.features.obstacles.queries import current_terrain
-from warband.spatial.collision import batch_queries
+from warband.simulation.features.obstacles.queries import cast_rays, current_terrain
 
 _ABOVE, _BELOW = 0.5, 1.0  # metres from a point, within which an obstacle's or a platform's top is its floor
 _DOWN = (0, 0, -1)
@@ -22,12 +20,7 @@ def snap_to_floor(context: Context, points: Floats, headroom: ArrayLike, walkabl
         return snapped
     origins = points + np.array([0, 0, _ABOVE])
     reach = _ABOVE + _BELOW
-    drops = batch_queries.cast_rays(terrain.geometry, level.bounds, origins, _DOWN, reach)
-    if len(terrain.platforms.rows) > 0:
-        seconds = context.world.resource(Time).seconds
-        drops = np.minimum(
-            drops, batch_queries.cast_rays_at_platforms(terrain.platforms, seconds, origins, _DOWN, reach)
-        )
+    drops = cast_rays(context, terrain, origins, _DOWN, reach)
     is_nearer = np.abs(drops - _ABOVE) < np.abs(snapped[:, 2] - points[:, 2])
     is_taken = is_nearer & (drops < level.raycast(origins, _DOWN, reach))
     snapped[is_taken, 2] = (origins[:, 2] - drops)[is_taken]

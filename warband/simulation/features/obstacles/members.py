@@ -8,16 +8,15 @@ from numpy.typing import ArrayLike
 from warband.arguments import MAX_MAGNITUDE, Floats, as_integer, as_number
 from warband.components.obstacles import MAX_OBSTACLES, MIN_HEALTH, NO_TEAM, Breakable, Obstacle, ObstacleName
 from warband.content.obstacles import name_component
-from warband.ecs import Point, Time, Vec3d, internals
+from warband.ecs import Point, Vec3d, internals
 from warband.errors import EntityError, LimitError, UsageError, did_you_mean
 from warband.kernel.interrupts import uninterruptible
 from warband.simulation.context import Context
 from warband.simulation.features.obstacles.handle import ObstacleHandle, as_solid
 from warband.simulation.features.obstacles.meshes import store_mesh
 from warband.simulation.features.obstacles.names import all_names, find_named
-from warband.simulation.features.obstacles.queries import current_terrain
+from warband.simulation.features.obstacles.queries import cast_rays, current_terrain
 from warband.simulation.features.obstacles.shapes import check_centre, checked_shape
-from warband.spatial.collision import batch_queries
 from warband.spatial.collision.obstacle_store import ObstacleMesh
 
 _MAX_TEAM = 2**31 - 1
@@ -75,14 +74,8 @@ class ObstacleMembers:
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """As `Level.raycast`, but with the obstacles and platforms as they are now."""
-        world = self._context.world
-        terrain = current_terrain(world)
-        fixed = batch_queries.cast_rays(terrain.geometry, self._context.level.bounds, origins, directions, max_distance)
-        if len(terrain.platforms.rows) == 0:
-            return fixed
-        seconds = world.resource(Time).seconds
-        moving = batch_queries.cast_rays_at_platforms(terrain.platforms, seconds, origins, directions, max_distance)
-        return np.minimum(fixed, moving)
+        terrain = current_terrain(self._context.world)
+        return cast_rays(self._context, terrain, origins, directions, max_distance)
 
     def _name_component(self, name: str | None) -> list[ObstacleName]:
         if name is None or (isinstance(name, str) and not name):

@@ -1,12 +1,16 @@
 """The level as it is now, for queries from Python. They see a change at once, and alter no state."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from warband.arguments import Floats
 from warband.components.obstacles import Obstacle, ObstacleBounds, ObstacleMeshes, ObstacleScratch, PlacedObstacles
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Point, Span, World, copy, dtype_of, f32, f64, native
+from warband.ecs import Entity, Mut, Point, Span, Time, World, copy, dtype_of, f32, f64, native
+from warband.simulation.context import Context
 from warband.spatial import Capsule
 from warband.spatial.buffers import find_key
+from warband.spatial.collision import batch_queries
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.collision.obstacle_store import ObstacleShape
 from warband.systems.movement.free_place import find_nearest_free_place
@@ -64,3 +68,15 @@ def move_out_of_obstacles(terrain: Terrain, seconds: f64, radius: f32, height: f
             place = find_nearest_free_place(terrain, capsule, seconds, needs_floor=True)
             if place.found:
                 feet[row] = place.position
+
+
+def cast_rays(
+    context: Context, terrain: Terrain, origins: ArrayLike, directions: ArrayLike, max_distance: float
+) -> Floats:
+    """The distance along each ray to the level, an obstacle or a platform."""
+    fixed = batch_queries.cast_rays(terrain.geometry, context.level.bounds, origins, directions, max_distance)
+    if len(terrain.platforms.rows) == 0:
+        return fixed
+    seconds = context.world.resource(Time).seconds
+    moving = batch_queries.cast_rays_at_platforms(terrain.platforms, seconds, origins, directions, max_distance)
+    return np.minimum(fixed, moving)
