@@ -4,11 +4,12 @@ import math
 from dataclasses import field
 
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, Vec3, clamp, f32, i8, i32, i64, jit, struct, u8
-from warband.kernel.primitives import truncate_i32, writable
+from warband.kernel.primitives import prefetch, truncate_i32, writable
 from warband.spatial.neighbours.disc_overlaps import WINDOW, DiscOverlaps, Discs, NeighbourQuery, enclosing_disc
 from warband.spatial.neighbours.spatial_hash import RowRanges, SpatialHash
 
 _PREFETCH_CELLS = 12  # at one entry to a slot
+_PREFETCHED_ENTRIES = 6  # in each line of cells
 
 
 @struct
@@ -78,6 +79,13 @@ class GridWriter:
         self.entries[row] = neighbour
         self.radius[row] = neighbour.radius if is_solid else f32(math.nan)
         self.x[row], self.y[row] = f32(neighbour.position.x), f32(neighbour.position.y)
+
+    @jit
+    def prefetch_row(self, row: int) -> None:
+        prefetch(self.entries, row)
+        prefetch(self.x, row)
+        prefetch(self.y, row)
+        prefetch(self.radius, row)
 
 
 @struct
@@ -154,6 +162,17 @@ class NeighbourGrid:
         return NeighbourQuery(
             self.discs, spatial_hash.starts.items, spatial_hash.cell_hash, spatial_hash.cell * 0.5 - self.max_radius
         )
+
+    @jit
+    def prefetch_near(self, point: Point) -> None:
+        """Prefetch the first bodies in each of the three lines of cells round a point, with no branch to mispredict."""
+        cell_hash = self.spatial_hash.cell_hash
+        slot = cell_hash.slot_of(point)
+        for north in range(-1, 2 if cell_hash.slots > 0 else -1):
+            first = self.spatial_hash.starts[cell_hash.slot_at(slot - 1, north)]
+            self.discs.prefetch_row(first)
+            for row in range(_PREFETCHED_ENTRIES):
+                prefetch(self.entries, first + 1 + row)
 
     @jit
     def prefetch_distance(self) -> int:

@@ -9,7 +9,7 @@ import math
 from dataclasses import field
 
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
-from warband.kernel.primitives import truncate_i32
+from warband.kernel.primitives import prefetch, truncate_i32
 
 CELL_SIZE = 2.3  # metres: all that a running soldier may touch, a horse included, is within 2 x 2 cells
 
@@ -129,6 +129,15 @@ class SpatialHash:
     def row_of(self, point: int) -> int:
         """A point's row. Rows are ordered by slot, and then by insertion."""
         return self.starts[self.slots[point]] + self.ranks[point]
+
+    @jit
+    def look_ahead(self, point: int, lead: int) -> int:
+        """The row of the point that comes `lead` later, for a prefetch. It prefetches what later calls will read."""
+        last = len(self.slots) - 1
+        prefetch(self.slots, point + 3 * lead)
+        prefetch(self.ranks, point + 3 * lead)
+        prefetch(self.starts, self.slots[min(point + 2 * lead, last)])
+        return self.row_of(min(point + lead, last))
 
     @jit
     def row_ranges(self, point: Point, distance: f32) -> RowRanges:

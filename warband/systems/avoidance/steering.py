@@ -13,6 +13,7 @@ from warband.components.movement import Movement
 from warband.components.ticks import TICK_MASK
 from warband.content.avoidance import AvoidanceTable
 from warband.ecs import Entity, Mut, Span, System, clamp, f32, heading, jit, system, wrap_angle
+from warband.kernel.entry_points import BATCH_SIZE
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.systems.avoidance.agent import AvoidanceParams, agent_of
@@ -60,8 +61,9 @@ def select_rows(
     selected = 0
     turning = 0
     for row in range(len(goals)):
-        prefetch(intents, row)  # a third of them are needed, and it is cheaper to read all in order
-        prefetch(bodies, row)
+        prefetch(goals, row + BATCH_SIZE)
+        prefetch(intents, row + BATCH_SIZE)  # a third of them are needed, and it is cheaper to read all in order
+        prefetch(bodies, row + BATCH_SIZE)
         steering = goals[row].steering
         selected |= int(steering.needs_processing(tick)) << row
         turning |= int(steering.turning) << row

@@ -18,7 +18,6 @@ from warband.ecs import (
     Entity,
     Lookup,
     Mut,
-    Point,
     Span,
     Time,
     Vec3,
@@ -32,9 +31,8 @@ from warband.ecs import (
     wrap_angle,
 )
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
-from warband.spatial import Capsule, NeighbourGrid
+from warband.spatial import Capsule
 from warband.spatial.collision.obstacle_queries import obstacles_near
 from warband.systems.clock import end_of_tick
 from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
@@ -42,7 +40,6 @@ from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_
 from warband.systems.melee.obstacle_strikes import find_blade_contact
 
 MAX_STEP = 10.0  # metres in a tick; an attacker that moved further was teleported, so its path is not swept
-_PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
 
 
 @bundle
@@ -74,23 +71,11 @@ def trace_swings(ids: Span[Entity], swings: Mut[Span[Swing]], params: TraceSwing
     for row in SetBits(busy):
         swing = swings[row]
         prefetch_slot(params.transforms, swing.attacker)
-        _prefetch_neighbours(params.neighbours.grid, swing.last_position)
+        params.neighbours.grid.prefetch_near(swing.last_position)
     for row in SetBits(busy):
         prefetch_component(params.transforms, swings[row].attacker)
     for row in SetBits(busy):
         _advance(ids[row], swings[row], params)
-
-
-@jit
-def _prefetch_neighbours(grid: NeighbourGrid, point: Point) -> None:
-    """Prefetch the first bodies in each of the three rows of cells round a point, with no branch to mispredict."""
-    cells = grid.spatial_hash
-    slot = cells.cell_hash.slot_of(point)
-    for north in range(-1, 2 if cells.cell_hash.slots > 0 else -1):
-        first = cells.starts[cells.cell_hash.slot_at(slot - 1, north)]
-        grid.discs.prefetch_row(first)
-        for row in range(_PREFETCHED_ENTRIES):
-            prefetch(grid.entries, first + 1 + row)
 
 
 @jit

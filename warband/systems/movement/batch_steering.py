@@ -46,6 +46,8 @@ class BodyBatch:
 
     @jit
     def prefetch_row(self, row: int) -> None:
+        prefetch(self.ids, row)
+        prefetch(self.root_motions, row)
         prefetch(self.transforms, row)
         prefetch(self.bodies, row)
         prefetch(self.movements, row)

@@ -75,6 +75,7 @@ def _rows_near_others(
     for row in SetBits(rows):
         batch.prefetch_row(row + BATCH_SIZE)  # this pass has time to spare for these two prefetches
         query.discs.prefetch_row(broad_phase.windows[row].north + prefetch_distance)
+        prefetch(query.starts, broad_phase.query_cells[row].slot + prefetch_distance // 2)
         hits = query.hit_mask(broad_phase.query_cells[row], broad_phase.windows[row])
         broad_phase.hit_masks[row] = hits
         near_others |= (hits.bits != 0) << row

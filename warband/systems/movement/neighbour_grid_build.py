@@ -3,24 +3,17 @@
 Each body writes only its own slots, so only the counting runs on one thread.
 """
 
-from typing import Annotated
-
 from warband.components.body import Body, Transform
 from warband.components.frames import UP, ZERO, BodyFrame, lean_of
 from warband.components.movement import Floor, Gravity, InheritedVelocity, Mode, Movement
 from warband.components.neighbours import Neighbours
-from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
+from warband.ecs import Entity, Mut, Span, System, code_of, copy, f32, jit, system, u8
 from warband.ecs.declarations import Ordinal
 from warband.kernel.entry_points import BATCH_SIZE
 from warband.kernel.primitives import cold_path, prefetch, writable
 from warband.spatial import Capsule, Neighbour
 from warband.spatial.neighbours.grid import quantise_speed
 from warband.systems.movement.body_frames import FrameAccess, find_frame
-
-
-@struct
-class _GridRows:
-    rows: Annotated[Array[i32], BATCH_SIZE] = EMPTY
 
 
 @jit
@@ -72,6 +65,9 @@ def _make_grid_build(when: str, has_moved: bool) -> list[System]:
         end = first + len(bodies)
         slots = writable(neighbours.grid.spatial_hash.slots[first:end])
         radii = writable(neighbours.radii[first:end])
+        for row in range(0, BATCH_SIZE, 2):  # a cache line at a time
+            prefetch(transforms, row + 2 * BATCH_SIZE)
+            prefetch(bodies, row + 2 * BATCH_SIZE)
         for row in range(len(bodies)):
             slots[row] = cell_hash.slot_of(transforms[row].position)
             radii[row] = bodies[row].radius
@@ -93,25 +89,27 @@ def _make_grid_build(when: str, has_moved: bool) -> list[System]:
         neighbours: Neighbours,
     ) -> None:
         writer = neighbours.grid.writer()
-        rows = local(_GridRows()).rows
-        for row in range(len(ids)):  # a loop of its own, so that its loads overlap
-            rows[row] = neighbours.grid.spatial_hash.row_of(first + row)
+        spatial_hash = neighbours.grid.spatial_hash
         for row in range(len(ids)):
-            prefetch(writer.entries, rows[row])
-        for row in range(len(ids)):
+            writer.prefetch_row(spatial_hash.look_ahead(first + row, BATCH_SIZE))
+            prefetch(ids, row + BATCH_SIZE)
+            prefetch(transforms, row + BATCH_SIZE)
+            prefetch(bodies, row + BATCH_SIZE)
             body = bodies[row]
             x, y = 0, 0
             if movements is not None and not has_moved:  # only avoidance reads them, in the input stage
+                prefetch(movements, row + BATCH_SIZE)
                 x, y = quantise_speed(movements[row].velocity.x), quantise_speed(movements[row].velocity.y)
             position = transforms[row].position
             blocking = u8(code_of(body.blocking))
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
-            writer.put(rows[row], entry, body.is_solid())
+            writer.put(spatial_hash.row_of(first + row), entry, body.is_solid())
         for row in range(0 if neighbours.frames.is_empty() else len(ids)):
             frame = neighbours.frames.of(ids[row])
-            writer.radius[rows[row]] += lean_of(frame.up) * bodies[row].height + frame.drift.length()
+            grid_row = spatial_hash.row_of(first + row)
+            writer.radius[grid_row] += lean_of(frame.up) * bodies[row].height + frame.drift.length()
             if has_moved and movements is not None and movements[row].mode == Mode.NONE:
-                writer.entries[rows[row]].position += frame.drift  # a rider is put on its seat only in a later stage
+                writer.entries[grid_row].position += frame.drift  # a rider is put on its seat only in a later stage
 
     steps = count_bodies, resize_grid, add_platform_frames, add_tilted_frames, hash_bodies, sort_bodies, fill_grid
     for step in steps:

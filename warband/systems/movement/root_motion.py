@@ -26,6 +26,7 @@ from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
+from warband.kernel.primitives import prefetch
 from warband.systems.clock import end_of_tick
 from warband.systems.movement.mover_state import CombinedMotion, top_speed
 from warband.systems.platform_riding import HOVER_HEIGHT, floor_under_point
@@ -127,6 +128,7 @@ def update_motions(
     for row in range(len(motions.sources)):
         source = motions.sources[row]
         request = source.request
+        prefetch(motions.sources, row + 2 * _SLOT_LEAD)
         prefetch_slot(transforms, _request_ahead(motions, row, _SLOT_LEAD).who)
         prefetch_slot(transforms, _request_ahead(motions, row, _SLOT_LEAD).target)
         prefetch_component(transforms, _request_ahead(motions, row, _COMPONENT_LEAD).target)
@@ -240,6 +242,7 @@ def end_motions(access: RootMotionAccess) -> None:
     kept = 0
     for row in range(len(sources)):
         source = sources[row]
+        prefetch(sources, row + 2 * _SLOT_LEAD)
         prefetch_slot(access.root_motions, _request_ahead(access.motions, row, _SLOT_LEAD).who)
         prefetch_component(access.root_motions, _request_ahead(access.motions, row, _COMPONENT_LEAD).who)
         who = source.request.who

@@ -89,6 +89,7 @@ def follow_routes(
     write_sticks(turning, bodies, goals, intents, avoidance.table)
     for row in SetBits(selected):
         _prefetch_navmesh(transforms[row], bodies[row], goals[row], routes[row], params)
+        avoidance.neighbours.grid.prefetch_near(transforms[row].position)
     for row in SetBits(selected):
         if goals[row].is_going() and bodies[row].alive:
             agent = agent_of(ids[row], transforms[row].position, bodies[row], movements[row], avoidance)
