@@ -80,7 +80,7 @@ class Building(Errands):
     def __init__(self, level: wb.Level) -> None:
         super().__init__(level)
         self.builder = Builder(self.sim, level, MAX_TICKS)
-        self.crowd[0].go_to(self.crowd[0].position)  # the navmesh is edited when it is next used
+        self.crowd[0].go_to(self.places[0])  # the first order among obstacles edits the navmesh for them all
         self.sim.step(3)
 
     def give_orders(self, tick: int) -> None:
