@@ -28,6 +28,8 @@ def as_coordinates(value: ArrayLike, name: str, error: type[WarbandError] = Usag
         array = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as cause:
         raise error(f"{name} must be an array of numbers with rows of one length: {cause}") from None
+    if array.shape == (3,) and math.hypot(*array.tolist()) <= MAX_COORDINATE:  # far quicker than NumPy on one point
+        return array
     if array.size and not -MAX_COORDINATE <= array.min() <= array.max() <= MAX_COORDINATE:
         index = np.unravel_index(np.argmin(np.abs(array) <= MAX_COORDINATE), array.shape)
         where = f"[{', '.join(map(str, index))}]" if index else ""
@@ -73,11 +75,10 @@ def as_number(value: object, name: str, low: float = -MAX_COORDINATE, high: floa
 
 def as_box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
     """The (2, 3) lowest and highest corners of an axis-aligned box."""
-    corners = np.stack([as_vector(low, "low"), as_vector(high, "high")])
-    if (corners[0] > corners[1]).any():
-        raise UsageError(
-            f"low is {corners[0].tolist()} and high is {corners[1].tolist()}. Give the lowest corner first."
-        )
+    corners = np.array([as_vector(low, "low"), as_vector(high, "high")])
+    lowest, highest = corners.tolist()
+    if any(map(operator.gt, lowest, highest)):
+        raise UsageError(f"low is {lowest} and high is {highest}. Give the lowest corner first.")
     return corners
 
 

@@ -116,10 +116,12 @@ class BvhQuery(Cursor[int]):
     @jit(inline=False)
     def _enter_next_leaf(self: Mut["BvhQuery"]) -> bool:
         at = self.node
-        inverse = self.swept_box.inverse_move()
+        is_moving = self.swept_box.move != Vec3d(0, 0, 0)
+        inverse = self.swept_box.inverse_move() if is_moving else Vec3d(0, 0, 0)
         while at < len(self.nodes) - 1:
             node = self.nodes[at]
-            if not (node.bounds.overlaps(self.bounds) and self.swept_box.intersects(node.bounds, inverse, self.limit)):
+            touches = node.bounds.overlaps(self.bounds)
+            if not (touches and (not is_moving or self.swept_box.intersects(node.bounds, inverse, self.limit))):
                 at = node.skip
             elif node.skip > at + 1:
                 at += 1

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from warband.kernel import EMPTY, Array, Mut, Point, Vec3, copy, f32, f64, i32, jit, local, struct
 from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.shapes import from_point
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.cell_entries import FlatSquare, build_entry, comes_after
 from warband.spatial.floor.grid import UNKNOWN, WALL_NORMAL_Z, CellEntry, FloorCell, FloorGrid, FloorTile, swept_radius
@@ -66,7 +67,9 @@ def resolve_walk_among_obstacles(
     near = geometry.bvh.within(low, high)
     for row in geometry.obstacles.along(near.bounds, near.swept_box):
         for item in geometry.obstacles.triangles_along(row, near):
-            _add_triangle(cell, triangles, geometry.obstacles.triangles[item], UNKNOWN)
+            triangle = geometry.obstacles.triangles[item]
+            if not (geometry.obstacles.rows[row].is_closed and _stays_behind(triangle, capsule, half, margin)):
+                _add_triangle(cell, triangles, triangle, UNKNOWN)
     if cell.count > _MAX_TRIANGLES:
         return WalkResult(), HalfPlane()
     wall_distance = cell.entries[cell.floor_count].distance if cell.count > cell.floor_count else f32(math.inf)
@@ -88,6 +91,14 @@ def resolve_walk_among_obstacles(
 def vertical_margin(capsule: WalkingCapsule) -> f32:
     """The most that one move may rise or fall by."""
     return capsule.step_height + capsule.radius + capsule.floor_gap
+
+
+@jit
+def _stays_behind(triangle: Triangle, capsule: WalkingCapsule, distance: f32, margin: f32) -> bool:
+    """Whether the capsule's axis is behind a face all through a move. It meets a solid at a face that it is before."""
+    normal = triangle.normal
+    end = capsule.height - capsule.radius + margin if normal.z > 0 else capsule.radius - margin
+    return normal.dot(from_point(capsule.foot) - triangle.a) + normal.z * end + distance < 0
 
 
 @jit

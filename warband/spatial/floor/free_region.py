@@ -133,6 +133,7 @@ def _clip_by_obstacles(
     for x, y in ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)):
         region.clip(x, y, reach)
     half = reach + capsule.radius
+    centre = from_point(foot) + Vec3d(0, 0, 0.5 * capsule.height)
     for row in geometry.obstacles_within(
         Point(foot.x - half, foot.y - half, lowest), Point(foot.x + half, foot.y + half, highest)
     ):
@@ -146,7 +147,9 @@ def _clip_by_obstacles(
         if obstacle.end_triangle - obstacle.first_triangle > MAX_REGION_ENTRIES:
             return False
         for triangle in geometry.obstacles.triangles[obstacle.first_triangle : obstacle.end_triangle]:
-            if not _clip_by_triangle(region, triangle, capsule, up):
+            # The back of a solid lies beyond each plane that separates its front from the capsule.
+            is_hidden = obstacle.is_closed and triangle.normal.dot(centre - triangle.a) < 0
+            if not (is_hidden or _clip_by_triangle(region, triangle, capsule, up)):
                 return False
     return True
 

@@ -100,7 +100,7 @@ class ObstacleHandle:
         """Put its middle there. It jumps, so it carries nobody; with no `yaw` it stays turned as it is."""
         turned = self._obstacle().yaw
         middle = as_vector(centre, "centre")
-        check_centre(self._context.level, middle)
+        check_centre(self._context.level, middle.tolist())
         self._context.world.write(
             self._id, Obstacle, centre=middle, yaw=turned if yaw is None else as_number(yaw, "yaw")
         )

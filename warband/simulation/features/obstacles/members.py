@@ -50,7 +50,7 @@ class ObstacleMembers:
         check_centre(self._context.level, shape.centre)
         pose = Point(*shape.centre), Vec3d(*shape.half_size), as_number(yaw, "yaw"), as_solid(solid)
         extras = [*_breakable(health, team), *self._name_component(name)]
-        if sum(len(ids) for ids, _ in world.query(Obstacle)) >= MAX_OBSTACLES:
+        if len(world) >= MAX_OBSTACLES and len(world.gather(having=[Obstacle])[0]) >= MAX_OBSTACLES:
             raise LimitError(f"There are {MAX_OBSTACLES:,} obstacles, which is the limit. Remove some first.")
         mesh = ObstacleMesh()
         if shape.triangles is not None:
@@ -69,7 +69,7 @@ class ObstacleMembers:
 
     def obstacles(self) -> list[ObstacleHandle]:
         """All of them, solid or open, in order of id."""
-        ids = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in self._context.world.query(Obstacle))])
+        ids = self._context.world.gather(having=[Obstacle])[0]
         return [ObstacleHandle(self._context, entity) for entity in np.sort(ids).tolist()]
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:

@@ -1,5 +1,6 @@
 """Obstacles' shapes from Python: the checks of a box or of triangles, and the triangles that an obstacle has now."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,8 @@ _MIN_MEAN_THICKNESS = 1e-5  # metres: the volume of a closed shell over its area
 class Shape(NamedTuple):
     """A checked shape, before it is turned."""
 
-    centre: Floats
-    half_size: Floats
+    centre: Sequence[float]
+    half_size: Sequence[float]
     triangles: Floats | None = None  # (m, 3, 3), from the centre; None for a box
     is_closed: bool = True
 
@@ -39,7 +40,7 @@ def checked_shape(low: ArrayLike | None, high: ArrayLike | None, triangles: Arra
         shape = _checked_mesh(as_coordinates(triangles, "triangles"))
     else:
         raise UsageError("An obstacle needs one shape: give either low and high, or triangles.")
-    if (size := 2 * shape.half_size.max()) > MAX_OBSTACLE_SIZE:
+    if (size := 2 * max(shape.half_size)) > MAX_OBSTACLE_SIZE:
         raise LimitError(f"The obstacle is {size:,g} m across, and the limit is {MAX_OBSTACLE_SIZE:,g} m. Use several.")
     return shape
 
@@ -50,12 +51,12 @@ def centre_bounds(level: Level) -> Floats:
     return np.stack([low - MAX_OBSTACLE_DISTANCE, high + MAX_OBSTACLE_DISTANCE])
 
 
-def check_centre(level: Level, centre: Floats) -> None:
-    low, high = centre_bounds(level)
-    if (centre < low).any() or (centre > high).any():
+def check_centre(level: Level, centre: Sequence[float]) -> None:
+    low, high = level.bounds.tolist()
+    if max(max(a - at, at - b) for a, at, b in zip(low, centre, high, strict=True)) > MAX_OBSTACLE_DISTANCE:
         raise LimitError(
-            f"The obstacle's centre is {centre.tolist()}, and the limit is {MAX_OBSTACLE_DISTANCE:,g} m outside the "
-            f"level, which spans {level.bounds[0].tolist()} to {level.bounds[1].tolist()}. Put it nearer."
+            f"The obstacle's centre is {list(centre)}, and the limit is {MAX_OBSTACLE_DISTANCE:,g} m outside the "
+            f"level, which spans {low} to {high}. Put it nearer."
         )
 
 
@@ -73,13 +74,15 @@ def placed(corners: Floats, centre: Floats, yaw: float) -> Floats:
 
 
 def _checked_box(corners: Floats) -> Shape:
-    size = corners[1] - corners[0]
-    if size.min() < MIN_OBSTACLE_SIZE * (1 - 1e-6):
+    low, high = corners.tolist()  # on three numbers, NumPy would take longer than the rest of adding it
+    size = [b - a for a, b in zip(low, high, strict=True)]
+    if min(size) < MIN_OBSTACLE_SIZE * (1 - 1e-6):
         raise UsageError(
-            f"The box from {corners[0].tolist()} to {corners[1].tolist()} is flat along {'xyz'[size.argmin()]}. "
+            f"The box from {low} to {high} is flat along {'xyz'[size.index(min(size))]}. "
             f"Make it at least {MIN_OBSTACLE_SIZE:g} m each way."
         )
-    return Shape((corners[0] + corners[1]) / 2, np.maximum(size, MIN_OBSTACLE_SIZE) / 2)
+    centre = [(a + b) / 2 for a, b in zip(low, high, strict=True)]
+    return Shape(centre, [max(side, MIN_OBSTACLE_SIZE) / 2 for side in size])
 
 
 def _checked_mesh(corners: Floats) -> Shape:
@@ -96,7 +99,8 @@ def _checked_mesh(corners: Floats) -> Shape:
         raise UsageError("The obstacle is flat: none of its triangles has any area. Give corners that are not in line.")
     low, high = corners[has_area].min(axis=(0, 1)), corners[has_area].max(axis=(0, 1))
     centre = (low + high) / 2
-    return Shape(centre, (high - low) / 2, corners[has_area] - centre, _is_closed(corners - centre, twice_areas))
+    is_closed = _is_closed(corners - centre, twice_areas)
+    return Shape(centre.tolist(), ((high - low) / 2).tolist(), corners[has_area] - centre, is_closed)
 
 
 def _is_closed(corners: Floats, twice_areas: Floats) -> bool:

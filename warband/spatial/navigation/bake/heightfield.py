@@ -6,13 +6,14 @@ into one span, and the agent rests on top of each span. The tops come from the s
 
 import math
 
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit, local
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.sphere_drop import NO_REST, SphereRest, drop_sphere
 from warband.spatial.navigation.bake.narrow_passages import MAX_WALL_NORMAL_Z, open_narrow_passages
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
 from warband.spatial.navigation.bake.steps import STEP_TOLERANCE, is_walkable
 from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
+from warband.spatial.navigation.bake.wall_profile import wall_profile_of
 from warband.spatial.navigation.bake.water import add_water
 from warband.spatial.navigation.navmesh import FAR, AgentSize
 
@@ -32,15 +33,16 @@ def rasterise_tile(
     high = Point(first.x + far + radius, first.y + far + radius, FAR)
     for item in grid.geometry.within(low, high):
         if is_floor[item] and _is_level(grid.geometry.triangles[item]):
-            _fill_level_floor(heightfield, grid.geometry.triangles[item], agent, first, grid.cell)
+            _fill_level_face(heightfield, grid.geometry.triangles[item], True, agent, first, grid.cell)
     for item in grid.geometry.within(low, high):
-        _rasterise_triangle(heightfield, grid.geometry.triangles[item], is_floor[item], agent, first, grid.cell)
+        triangle = grid.geometry.triangles[item]
+        _rasterise_triangle(heightfield, triangle, is_floor[item], is_floor[item], agent, first, grid.cell)
     obstacles = grid.geometry.obstacles
     for row in grid.geometry.obstacles_within(low, high):
         obstacle = obstacles.rows[row]
         for triangle in obstacles.triangles[obstacle.first_triangle : obstacle.end_triangle]:
             upward = triangle.normal.z if obstacle.is_closed else abs(triangle.normal.z)
-            _rasterise_triangle(heightfield, triangle, upward >= agent.min_normal_z, agent, first, grid.cell)
+            _rasterise_triangle(heightfield, triangle, upward >= agent.min_normal_z, False, agent, first, grid.cell)
     for column in range(PADDED_CELLS * PADDED_CELLS):
         at = heightfield.lowest[column]
         while at != NO_SPAN:
@@ -59,18 +61,21 @@ def _is_level(triangle: Triangle) -> bool:
 
 
 @jit(inline=False)
-def _fill_level_floor(
-    heightfield: Mut[Heightfield], triangle: Triangle, agent: AgentSize, first: Vec3d, cell: f64
+def _fill_level_face(
+    heightfield: Mut[Heightfield], triangle: Triangle, is_floor: bool, agent: AgentSize, first: Vec3d, cell: f64
 ) -> None:
-    """Add a level floor's span to the columns that it covers, where it is the same. Most columns then need no more."""
+    """Add a level face's span to the columns that it covers, where it is the same. Most columns then need no more."""
     a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
-    span = _floor_span(triangle, SphereRest(a.z, Vec3d(0, 0, a.z), True), agent, first)
-    south, north = min(a.y, b.y, c.y) / cell, max(a.y, b.y, c.y) / cell
-    for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
-        west, east = _x_range(a, b, c, row * cell, row * cell)
-        for at in range(max(math.ceil(west / cell), 0), min(math.floor(east / cell) + 1, PADDED_CELLS)):
+    span = HeightSpan(f32(a.z - agent.height), f32(a.z), f32(a.z), surface_z=f32(a.z), on_steep_face=True)
+    if is_floor:
+        span = _floor_span(triangle, SphereRest(a.z, Vec3d(0, 0, a.z), True), agent, first)
+    first_row, end_row = _rows_near(a, b, c, 0.0, cell)
+    for row in range(first_row, end_row):
+        first_column, end_column = _columns_near(a, b, c, row, 0.0, cell)
+        for at in range(first_column, end_column):
             _add_span(heightfield, row * PADDED_CELLS + at, span)
-            heightfield.add_floor(row * PADDED_CELLS + at, span)
+            if is_floor:
+                heightfield.add_floor(row * PADDED_CELLS + at, span)
 
 
 @jit
@@ -85,20 +90,59 @@ def _has_level_floor(heightfield: Heightfield, column: int, height: f32) -> bool
     return span.tread_z == height and min(span.surface_z, span.support_z) >= height
 
 
-@jit(inline=False)
+@jit
 def _rasterise_triangle(
+    heightfield: Mut[Heightfield],
+    triangle: Triangle,
+    is_floor: bool,
+    is_filled: bool,
+    agent: AgentSize,
+    first: Vec3d,
+    cell: f64,
+) -> None:
+    """With `is_filled`, the columns that it covers have its span already, if it is level."""
+    if triangle.normal.z == 0:
+        _rasterise_wall(heightfield, triangle, agent, first, cell)
+        return
+    if _is_level(triangle) and not is_filled:
+        _fill_level_face(heightfield, triangle, is_floor, agent, first, cell)
+    _rasterise_face(heightfield, triangle, is_floor, agent, first, cell)
+
+
+@jit(inline=False)
+def _rasterise_wall(
+    heightfield: Mut[Heightfield], triangle: Triangle, agent: AgentSize, first: Vec3d, cell: f64
+) -> None:
+    a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
+    radius = f64(agent.radius)
+    profile = local(wall_profile_of(a, b, c, triangle.normal))
+    first_row, end_row = _rows_near(a, b, c, radius, cell)
+    for row in range(first_row, end_row):
+        first_column, end_column = _columns_near(a, b, c, row, radius, cell)
+        for at in range(first_column, end_column):
+            rest, ceiling = profile.touch(at * cell, row * cell, radius)
+            if rest.height > NO_REST:
+                low = min(ceiling, rest.contact.z) - agent.height
+                span = HeightSpan(f32(low), f32(rest.height), f32(rest.contact.z))
+                _add_span(heightfield, row * PADDED_CELLS + at, span)
+                heightfield.add_wall(row * PADDED_CELLS + at, span, Vec3(rest.contact.x, rest.contact.y, 0))
+
+
+@jit(inline=False)
+def _rasterise_face(
     heightfield: Mut[Heightfield], triangle: Triangle, is_floor: bool, agent: AgentSize, first: Vec3d, cell: f64
 ) -> None:
     a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
     radius = f64(agent.radius)
-    is_level_floor = is_floor and _is_level(triangle)
-    south, north = (min(a.y, b.y, c.y) - radius) / cell, (max(a.y, b.y, c.y) + radius) / cell
-    for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
-        west, east = _x_range(a, b, c, row * cell - radius, row * cell + radius)
-        first_column = max(math.ceil((west - radius) / cell), 0)
-        end_column = min(math.floor((east + radius) / cell) + 1, PADDED_CELLS)
+    is_level = _is_level(triangle)
+    first_row, end_row = _rows_near(a, b, c, radius, cell)
+    for row in range(first_row, end_row):
+        first_filled, end_filled = _columns_near(a, b, c, row, 0.0, cell) if is_level else (0, 0)
+        first_column, end_column = _columns_near(a, b, c, row, radius, cell)
         for at in range(first_column, end_column):
-            if is_level_floor and _has_level_floor(heightfield, row * PADDED_CELLS + at, f32(a.z)):
+            if first_filled <= at < end_filled:
+                continue
+            if is_level and is_floor and _has_level_floor(heightfield, row * PADDED_CELLS + at, f32(a.z)):
                 continue
             line = first + Vec3d(at * cell, row * cell, 0)
             rest = drop_sphere(triangle, line, radius, NO_REST)
@@ -113,6 +157,20 @@ def _rasterise_triangle(
                     heightfield.add_floor(row * PADDED_CELLS + at, span)
                 elif abs(triangle.normal.z) < MAX_WALL_NORMAL_Z:
                     heightfield.add_wall(row * PADDED_CELLS + at, span, Vec3(rest.contact.x, rest.contact.y, 0))
+
+
+@jit
+def _rows_near(a: Vec3d, b: Vec3d, c: Vec3d, reach: f64, cell: f64) -> tuple[int, int]:
+    """The first and the end of the rows whose centres may be within `reach` of a triangle."""
+    south, north = (min(a.y, b.y, c.y) - reach) / cell, (max(a.y, b.y, c.y) + reach) / cell
+    return max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)
+
+
+@jit
+def _columns_near(a: Vec3d, b: Vec3d, c: Vec3d, row: int, reach: f64, cell: f64) -> tuple[int, int]:
+    """The same for the columns of one row."""
+    west, east = _x_range(a, b, c, row * cell - reach, row * cell + reach)
+    return max(math.ceil((west - reach) / cell), 0), min(math.floor((east + reach) / cell) + 1, PADDED_CELLS)
 
 
 @jit
@@ -162,7 +220,9 @@ def _obstacle_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line:
     a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
     normal = triangle.normal
     upside_down = Triangle(_mirrored(a), _mirrored(b), _mirrored(c), -_mirrored(normal))
-    ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
+    ceiling = rest.contact.z  # a level face is met from below where it is from above
+    if not _is_level(triangle):
+        ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
     contact_z = rest.contact.z
     under = height_on(triangle, line)
     if rest.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
@@ -234,12 +294,15 @@ def _merge_spans(span: Mut[HeightSpan], other: HeightSpan) -> None:
 @jit
 def _erode_ledges(heightfield: Mut[Heightfield], storey_height: f32) -> None:
     """Mark as unwalkable the cells around each one in which the agent would overhang an edge, or slide off one."""
+    highest = f32(-FAR)
+    for span in heightfield.spans:
+        highest = max(highest, span.top if span.is_walkable else f32(-FAR))
     for column in range(PADDED_CELLS * PADDED_CELLS):
         at = heightfield.lowest[column]
         x, y = column % PADDED_CELLS, column // PADDED_CELLS
         while at != NO_SPAN:
             ledge = heightfield.spans[at]
-            if not ledge.is_walkable and ledge.contact_z < FAR:
+            if not ledge.is_walkable and ledge.contact_z < FAR and highest - ledge.top > -STEP_TOLERANCE:
                 for row in range(max(y - 1, 0), min(y + 2, PADDED_CELLS)):
                     start = row * PADDED_CELLS
                     for near in heightfield.lowest[start + max(x - 1, 0) : start + min(x + 2, PADDED_CELLS)]:

@@ -80,6 +80,7 @@ def wake_region(editor: Mut[NavMeshEditor], state: Mut[EditState], point: NavPoi
 def _begin_edit(editor: Mut[NavMeshEditor]) -> None:
     editor.builder.begin_update()
     editor.replaced.clear()
+    editor.measured.clear()
     editor.new_sectors.clear()
     editor.link_areas.clear()
     editor.dormant_bounds.clear()

@@ -62,6 +62,14 @@ class PolygonMarks:
 
 
 @struct
+class MeasuredPlace:
+    """Where a node that an edit removed was, with its landmarks. Most come back in the same place."""
+
+    position: Vec3
+    distances: LandmarkDistances
+
+
+@struct
 class Group:
     """A connected part of the replaced squares, or a flood from one."""
 
@@ -110,6 +118,7 @@ class NavMeshEditor:
     old_groups: Buffer[Group]
     new_groups: Buffer[Group]
     lifted_links: Buffer[i32]
+    measured: Buffer[MeasuredPlace]
     dormant_bounds: Buffer[Aabb]  # of the dormant polygons that were replaced
     all_bounds: Buffer[Aabb]  # of the obstacles
     link_areas: Buffer[Aabb]  # in which links are still to be looked for

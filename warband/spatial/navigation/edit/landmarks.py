@@ -4,14 +4,25 @@ An obstacle that only blocks makes no way shorter, so the baked distances stay l
 one has, as a bridge does, searches do without landmarks.
 """
 
-from warband.kernel import Mut, f32, i16, jit
-from warband.spatial.navigation.edit.editor import NavMeshEditor
+from warband.kernel import Mut, assign, copy, f32, i16, jit
+from warband.spatial.navigation.edit.editor import MeasuredPlace, NavMeshEditor
 from warband.spatial.navigation.graph import LANDMARKS, LandmarkDistances, Waypoint, inset, is_in_sight
 from warband.spatial.navigation.graph.landmarks import MAX_LANDMARK_UNITS
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON
 
 _UNKNOWN = -1
 _MIN_GAIN = 2.0  # metres that a way must save, to count as shorter
+_MAX_REMEMBERED = 256  # they are searched one by one
+
+
+@jit
+def remember_landmarks(editor: Mut[NavMeshEditor], node: int) -> None:
+    """Call it for a node that is being removed. What `_measure` gave depends on its position alone."""
+    is_measured = (
+        len(editor.baked.graph.nodes) <= node and editor.builder.node_marks[node].fresh != editor.builder.update
+    )
+    if is_measured and len(editor.measured) < _MAX_REMEMBERED:
+        editor.measured.append(MeasuredPlace(editor.builder.nodes[node].point.position, copy(editor.landmarks[node])))
 
 
 @jit(inline=False)
@@ -33,6 +44,10 @@ def _measure(editor: NavMeshEditor, node: int, distances: Mut[LandmarkDistances]
     """The distances of the baked floor beneath a node, through the baked nodes that are in sight from there."""
     navmesh, graph = editor.baked.navmesh, editor.baked.graph
     position = editor.builder.nodes[node].point.position
+    for place in editor.measured:
+        if place.position == position:
+            assign(distances, place.distances)
+            return
     below = navmesh.locate(position)
     is_known = False
     for landmark in range(LANDMARKS):

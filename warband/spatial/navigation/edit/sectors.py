@@ -9,6 +9,7 @@ from warband.spatial.buffers import find_key, insert_sorted, lower_bound, remove
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.bake.tiles import is_separated
 from warband.spatial.navigation.edit.editor import NO_SECTOR, Leaf, NavMeshEditor, ReplacedSquare, padded
+from warband.spatial.navigation.edit.landmarks import remember_landmarks
 from warband.spatial.navigation.edit.state import NODE_ROWS, POLYGON_ROWS, EditState
 from warband.spatial.navigation.graph import Sector
 from warband.spatial.navigation.graph.builder import SectorMarks
@@ -106,6 +107,7 @@ def _empty_sector(editor: Mut[NavMeshEditor], state: Mut[EditState], number: int
 def remove_nodes(editor: Mut[NavMeshEditor], state: Mut[EditState], number: int) -> None:
     sector = editor.builder.sectors[number]
     for node in range(sector.first_node, sector.end_node):
+        remember_landmarks(editor, node)
         editor.builder.remove_node(node)
     if sector.end_node > len(editor.baked.graph.nodes):
         state.release(editor.slot, NODE_ROWS, sector.key)
