@@ -1,6 +1,6 @@
 """The solid obstacles of a level, as queries read them: triangles in the world's axes, and a BVH of the obstacles."""
 
-from warband.kernel import EMPTY, Cursor, Mut, Point, Span, Vec3d, f64, i32, jit, struct
+from warband.kernel import EMPTY, Cursor, Mut, Point, Span, Vec3, Vec3d, f64, i32, jit, struct
 from warband.spatial.buffers import find_key
 from warband.spatial.collision.bvh import Aabb, BvhQuery, SweptBox
 from warband.spatial.collision.column_hash import (
@@ -103,6 +103,11 @@ class ObstacleSet:
         column = column_at(middle.x, middle.y)
         first = self.buckets[bucket_of(column, len(self.buckets))]
         return ObstacleQuery(tree, self.column_entries, column, first, self.buckets[WIDE_BUCKET])
+
+    @jit
+    def bucket_at(self, offset: Vec3) -> int:
+        """The bucket that a narrow query reads first, at an offset from the origin. It is only for prefetching."""
+        return bucket_of(column_at(offset.x, offset.y), len(self.buckets))
 
     @jit
     def triangles_along(self, row: int, level: BvhQuery) -> BvhQuery:

@@ -7,7 +7,8 @@ field, which serves any number of agents. Its *work* counts expansions, and rays
 from typing import Annotated
 
 from warband.kernel import EMPTY, Array, Mut, Span, Vec3, f32, i16, i32, jit, struct
-from warband.kernel.primitives import unchecked
+from warband.kernel.primitives import prefetch, unchecked
+from warband.kernel.simd import SetBits
 from warband.spatial.navigation.discs import Disc, is_blocked, is_route_blocked
 from warband.spatial.navigation.graph import LANDMARKS, NO_LINKS, SectorMember, WaypointGraph, inset, is_in_sight
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
@@ -22,6 +23,8 @@ _MIN_COST = 1e-3  # metres. A cost is never 0, as its sign says whether its node
 _KEYS_PER_METRE = 256  # a heap entry is an estimate in these units, above a node's number
 _MAX_KEY = 2e9
 _NODE_MASK = 0xFFFFFFFF
+_EDGES_PER_MASK = 32
+_EDGES_PER_LINE = 8  # of the cache
 _MAX_UNITS = 32_500  # of a landmark's distance
 
 
@@ -191,10 +194,27 @@ class Search:
         if node >= 0:
             cost = -self.costs[node]
             waypoint = graph.nodes[node]
-            for edge in graph.edges[waypoint.first_edge : waypoint.end_edge]:
-                if cost + edge.cost < unchecked(self.costs, edge.source):  # every source is a node
-                    self.relax(graph, edge.source, cost + edge.cost, node)
+            for first in range(waypoint.first_edge, waypoint.end_edge, _EDGES_PER_MASK):
+                edges = graph.edges[first : min(first + _EDGES_PER_MASK, waypoint.end_edge)]
+                better = 0
+                for row, edge in enumerate(edges):  # with no branch, so that the loads overlap
+                    better |= (cost + edge.cost < unchecked(self.costs, edge.source)) << row  # every source is a node
+                for row in SetBits(better):
+                    prefetch(graph.nodes, edges[row].source)
+                    prefetch(graph.landmarks, edges[row].source)
+                for row in SetBits(better):
+                    self.relax(graph, edges[row].source, cost + edges[row].cost, node)
+            self._prefetch_edges(graph)
         return node
+
+    @jit
+    def _prefetch_edges(self, graph: WaypointGraph) -> None:
+        """Prefetch those of the nodes that are likely to be expanded next."""
+        for entry in self.heap[: min(self.headers[0].heap_size, 3)]:
+            if entry & _NODE_MASK < len(graph.nodes):
+                first = graph.nodes[entry & _NODE_MASK].first_edge
+                prefetch(graph.edges, first)
+                prefetch(graph.edges, first + _EDGES_PER_LINE)
 
     @jit
     def close_next(self) -> int:
@@ -229,7 +249,7 @@ class Search:
         for landmark in range(LANDMARKS):
             nearer = i16(header.min_units[landmark] - distances.units[landmark])
             further = i16(distances.units[landmark] - header.max_units[landmark])
-            units = max(units, nearer, further)
+            units = i16(max(units, i16(max(nearer, further))))
         return f32(units - 2) * graph.landmark_unit if distances.is_known() else f32(0)  # each distance was rounded
 
     @jit

@@ -43,12 +43,20 @@ def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: BodyB
     for row in SetBits(leaving):
         broad_phase.floor_cells[row] = floor_grid.prefetch_cell(batch.transforms[row].position)
         reading_floor ^= (batch.floors[row].free_region.wall >= 0) << row  # it will most likely slide on along its wall
+    geometry = scene.terrain.geometry
+    obstacles = geometry.obstacles
+    among_obstacles = 0 if obstacles.is_empty() else leaving
+    for row in SetBits(among_obstacles):
+        prefetch(obstacles.buckets, obstacles.bucket_at(batch.transforms[row].position - geometry.bvh.origin))
     near_others = _rows_near_others(broad_phase, walks.solid, batch, query, grid.prefetch_distance())
     for row in SetBits(reading_floor):
         floor_grid.prefetch_entries(broad_phase.floor_cells[row])
+    for row in SetBits(among_obstacles):
+        bucket = obstacles.bucket_at(batch.transforms[row].position - geometry.bvh.origin)
+        prefetch(obstacles.column_entries, obstacles.buckets[bucket])
     _prefetch_neighbours(broad_phase, near_others | walks.others, batch, grid, dt)
     for row in SetBits(reading_floor):
-        floor_grid.prefetch_triangles(broad_phase.floor_cells[row], scene.terrain.geometry.triangles)
+        floor_grid.prefetch_triangles(broad_phase.floor_cells[row], geometry.triangles)
     broad_phase.unobstructed = walks.walking & ~(leaving | near_others)
 
 

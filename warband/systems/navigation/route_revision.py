@@ -16,6 +16,8 @@ from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import steer_anew
 
 _MIN_GAIN = 0.5  # metres by which a route could be shorter, for it to be worth a search
+_MAX_SMALL_CHANGE = 4.0  # metres across, with the body's radius: a way round it is hardly longer for being found late
+_SIDESTEP_ROOM = 3.0  # metres before it
 
 
 @event
@@ -67,7 +69,7 @@ def revise_routes(
         elif not _has_its_links(navmesh, route.corridor):
             route.phase = RoutePhase.UNPLANNED
             steer_anew(goal)
-        elif _may_be_outdated(edit, position, route):
+        elif _may_be_outdated(edit, position, route) and not _end_corridor_before(edit, position, route):
             route.drift = FAR
             route.planned_length = FAR
             _check_soon(goal, route, time)
@@ -165,6 +167,34 @@ def _is_changed_nearby(edit: NavMeshEdited, position: Vec3, corridor: Corridor) 
             entry = corner
             walked = f32(0)
         start = corner
+    return False
+
+
+@jit(inline=False)
+def _end_corridor_before(edit: NavMeshEdited, position: Vec3, route: Mut[Route]) -> bool:
+    """End a corridor short of a small change that is far ahead, so that the search waits until then. False if not."""
+    bounds = edit.bounds
+    corridor = route.corridor
+    is_small = (bounds.high - bounds.low).flat().length() <= _MAX_SMALL_CHANGE and not (edit.is_cut or edit.is_opened)
+    if not is_small or route.phase != RoutePhase.CORRIDOR or corridor.is_airborne:
+        return False
+    for row in range(corridor.current, corridor.count):
+        leg = corridor.corners[row] - position
+        if _crosses(bounds, position, corridor.corners[row]):
+            clear = (position.max(bounds.low).min(bounds.high) - position).flat().length() - _SIDESTEP_ROOM
+            if clear > _SIDESTEP_ROOM:
+                corridor.corners[row] = position + leg.limited(clear)
+                corridor.links[row] = NO_LINK
+                corridor.remaining += max(leg.length() - clear, 0.0) if row == corridor.current else f32(0)
+                route.corner_speed = f32(0)
+            elif row == corridor.current:
+                return False
+            corridor.count = row + (clear > _SIDESTEP_ROOM)
+            corridor.end = CorridorEnd.OPEN
+            return True
+        if corridor.links[row] != NO_LINK:  # the leg after it starts at its landing
+            return False
+        position = corridor.corners[row]
     return False
 
 

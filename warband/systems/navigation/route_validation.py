@@ -2,7 +2,7 @@
 
 from warband.components.goal import NO_CHOICES, Goal
 from warband.components.movement import Mode
-from warband.components.navigation import CORRIDOR_CORNERS, CorridorEnd, Route, RoutePhase
+from warband.components.navigation import CORRIDOR_CORNERS, Corridor, CorridorEnd, Route, RoutePhase
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Mut, Time, Vec3, clamp, f32, jit
 from warband.spatial.navigation.graph import inset
@@ -142,10 +142,17 @@ def validate_route(
             begin_phase(route, RoutePhase.WAITING, time)
         return False
     corridor = route.corridor
-    if corridor.end == CorridorEnd.OPEN and corridor.current + 2 >= CORRIDOR_CORNERS and corridor.link == NO_LINK:
+    if corridor.end == CorridorEnd.OPEN and corridor.link == NO_LINK and _is_running_out(corridor, route.here.position):
         return False
     is_ending = corridor.end == CorridorEnd.GOAL and goal.distance <= goal.within + _LOOK_PAST_DISTANCE
     return route.drift <= (navmesh.cell if is_ending else max(MAX_DRIFT * goal.distance, 1.0))
+
+
+@jit
+def _is_running_out(corridor: Corridor, position: Vec3) -> bool:
+    """Whether it is time for the next search. A corridor that a change has cut short is followed nearly to its end."""
+    is_near_end = (corridor.corners[corridor.count - 1] - position).flat().length() <= _LOOK_PAST_DISTANCE
+    return corridor.current + 2 >= CORRIDOR_CORNERS or (is_near_end and corridor.count < CORRIDOR_CORNERS)
 
 
 @jit(inline=False)
