@@ -1,6 +1,6 @@
 """One short move of an upright capsule, resolved from a cell of the floor grid with no sweep.
 
-It handles open floor, hills, stairs, flat walls and the corners between them. It gives the position that sweeping
+It handles open floor, hills, stairs, flat walls and their corners. It gives the position that sweeping
 would, or it leaves the move unresolved.
 """
 
@@ -12,7 +12,13 @@ from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.grid import HEIGHT_TOLERANCE, UNKNOWN, CellEntry, FloorGrid, swept_radius
 from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
 from warband.spatial.floor.sphere_drop import drop_sphere, horizontal_separation, no_rest
-from warband.spatial.floor.walls import WalkingCapsule, clears_walls, find_blocking_wall, plane_separation
+from warband.spatial.floor.walls import (
+    WalkingCapsule,
+    clears_walls,
+    find_blocking_corner,
+    find_blocking_wall,
+    plane_separation,
+)
 
 MAX_MOVE_RADII = 0.75  # the longest move, in radii: short enough that no obstacle can be missed between its two ends
 
@@ -134,18 +140,21 @@ def _slide_along_walls(
     for _ in range(3):
         cell = grid.cells[grid.cell_at(capsule.foot.x + move.x, capsule.foot.y + move.y)]
         walls = grid.entries[cell.first_wall : cell.end]
-        blocking = find_blocking_wall(walls, triangles, capsule, move, foot_z)
+        blocking, meets_face = find_blocking_wall(walls, triangles, capsule, move, foot_z)
         if blocking.source >= 0:
             move = clip_to_half_planes(wanted, blocking, wall)
             wall = blocking
             continue
         end = _snap_to_floor(grid.entries[cell.first : cell.first_wall], triangles, capsule, move, foot_z)
         slides_on_slant = wall.source >= 0 and abs(triangles[wall.source].normal.z * end.move.z) > SLOP
-        if (
-            not end.is_resolved
-            or slides_on_slant
-            or not clears_walls(walls, triangles, capsule, end.move, foot_z, reach)
-        ):
+        if not end.is_resolved or slides_on_slant:
             break
-        return WalkResult(True, end.move, end.normal, end.contact_height, end.triangle, end.on_face, wall)
+        if clears_walls(walls, triangles, capsule, end.move, foot_z, reach):
+            return WalkResult(True, end.move, end.normal, end.contact_height, end.triangle, end.on_face, wall)
+        if meets_face or wall.source >= 0:
+            break
+        wall = find_blocking_corner(walls, triangles, capsule, move, foot_z, reach)
+        if wall.source < 0:
+            break
+        move = clip_to_half_planes(wanted, wall, HalfPlane())
     return WalkResult()

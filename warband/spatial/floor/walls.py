@@ -44,8 +44,11 @@ def min_wall_height(capsule: WalkingCapsule) -> f32:
 @jit
 def find_blocking_wall(
     walls: Span[CellEntry], triangles: Span[Triangle], capsule: WalkingCapsule, move: Vec3, foot_z: f32
-) -> HalfPlane:
-    """The half-plane of a face that blocks a move, is too high to step onto, and is hit away from its edges."""
+) -> tuple[HalfPlane, bool]:
+    """The half-plane of a face that blocks a move, is too high to step onto, and is hit away from its edges.
+
+    The flag is whether any such face is met, though the move may then lead off it.
+    """
     too_high = min_wall_height(capsule)
     half_plane = HalfPlane()
     on_face_at_contact, on_face_at_end = False, False
@@ -70,8 +73,48 @@ def find_blocking_wall(
             across = to_vec3(normal).flat()
             half_plane = HalfPlane(across.normalized(), f32(max(gap, 0.0)) / across.length(), entry.triangle)
         if on_face_at_contact and on_face_at_end:
-            return half_plane
-    return HalfPlane()
+            return half_plane, True
+    return HalfPlane(), on_face_at_contact
+
+
+@jit(inline=False)
+def find_blocking_corner(
+    walls: Span[CellEntry], triangles: Span[Triangle], capsule: WalkingCapsule, move: Vec3, foot_z: f32, reach: f32
+) -> HalfPlane:
+    """The half-plane at which a move first meets a vertical edge that is too high to step onto."""
+    too_high = min_wall_height(capsule)
+    foot = from_point(capsule.foot)
+    step = to_vec3d(move.flat())
+    half_plane = HalfPlane()
+    earliest = 1.0
+    for entry in walls:
+        if entry.distance >= reach:
+            break
+        if entry.high - foot_z < too_high or entry.low - foot_z >= capsule.radius:
+            continue
+        triangle = triangles[entry.triangle]
+        a, b, c = triangle.a - foot, triangle.b - foot, triangle.c - foot
+        for _ in range(3):
+            if a.x == b.x and a.y == b.y and min(a.z, b.z) < capsule.radius and max(a.z, b.z) > too_high:
+                corner = Vec3d(a.x, a.y, 0)
+                time = _corner_hit_time(corner, step, capsule.radius)
+                if time < earliest:
+                    earliest = time
+                    normal = (step * time - corner).normalized()
+                    half_plane = HalfPlane(to_vec3(normal), f32(-normal.dot(step) * time), entry.triangle)
+            a, b, c = b, c, a
+    return half_plane
+
+
+@jit
+def _corner_hit_time(corner: Vec3d, move: Vec3d, radius: f64) -> f64:
+    """When a circle that moves from the origin meets a point, if it would go on to overlap it; else 1 or more."""
+    closing = corner.dot(move)
+    outside = corner.length_squared() - radius * radius
+    nearest = corner - move * min(closing / move.length_squared(), 1.0) if closing > 0 else corner
+    if closing <= 0 or outside < -2 * radius * SLOP or nearest.length() >= radius - SLOP:
+        return 1.0
+    return max(outside, 0.0) / (closing + math.sqrt(closing * closing - move.length_squared() * outside))
 
 
 @jit(inline=False)
