@@ -174,7 +174,7 @@ def test_an_event_is_heard_once_and_has_the_last_values_of_the_despawned():
     esper.set_handler("warband.despawned", on_despawned)
     create_entity(Spot(98))
     frames(4)
-    assert heard == [100, 99]
+    assert heard == [100, 100]
 
 
 def test_a_component_that_adopt_leaves_out_starts_from_its_defaults():

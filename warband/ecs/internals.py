@@ -4,7 +4,7 @@ It is no public API, and checks no arguments. Those two packages use no other pr
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -177,6 +177,16 @@ def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[t
     for table, indices, rows in world._storage.group_by_table(ids):
         columns = table.columns
         yield indices, len(rows), [columns[each].take(rows) if each in columns else None for each in numbers]
+
+
+def recording_despawns(world: World) -> AbstractContextManager[None]:
+    """Keep the components of the entities that are despawned inside, until the next call."""
+    return world._storage.despawn_log.recording()
+
+
+def read_despawned(world: World, cls: type) -> tuple[Ids, StructuredArray]:
+    """Those of `recording_despawns` that had a component, and its last value for each."""
+    return world._storage.despawn_log.read(world._storage.number_of(cls), require_layout(cls, "component").dtype)
 
 
 # Resources.

@@ -15,6 +15,7 @@ from warband.adapters.esper.scene_links import SceneLinks
 from warband.adapters.mirror.copier import Copier
 from warband.adapters.mirror.mirror import Mirror
 from warband.adapters.stepper import Stepper
+from warband.errors import UsageError
 
 CreateEntity: TypeAlias = Callable[[int], int | None]  # for a Warband id, if it is to have one
 
@@ -70,7 +71,12 @@ class Binding:
             optional.follow_host(self._stepper.world, self._served, self._tables)
         for copier in self._copiers:
             table = self._tables[copier.host]
-            copier.copy_in(self._stepper, table.ids, table.objects)
+            try:
+                copier.copy_in(self._stepper, table.ids, table.objects)
+            except UsageError as error:
+                if (row := copier.find_cause(error, table.objects)) is None:
+                    raise
+                raise UsageError(f"Entity {table.entities[row]}: {error}") from None
 
     def copy_out(self) -> None:
         self._refresh_tables()
@@ -81,6 +87,7 @@ class Binding:
         for copier in self._copiers:
             table = self._tables[copier.host]
             copier.copy_out(self._stepper, table.ids, table.objects)
+            copier.copy_out_despawned(self._stepper.world)
 
     def create_spawned(self, create: CreateEntity) -> None:
         """Make esper entities for those that systems have spawned. If `create` raises, the rest wait a frame."""

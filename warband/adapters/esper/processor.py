@@ -21,6 +21,7 @@ from warband.adapters.mirror.mirror import Mirror
 from warband.adapters.stepper import Stepper, check_frame_seconds
 from warband.components.body import Body
 from warband.ecs import Schedule, Time, World
+from warband.ecs.internals import recording_despawns
 from warband.ecs.storage.entities import Ids
 from warband.errors import UsageError
 
@@ -124,7 +125,7 @@ class SimulationProcessor(esper.Processor):
         events = []
         if self._runs_seen == self._links.clock.runs:  # or else they are those of another processor's ticks
             events = [(name, stepper._events_since(self._event_cursor, name)) for name in handled]
-        with _queueing_spawns(stepper.world, binding.scene):
+        with _queueing_spawns(stepper.world, binding.scene), recording_despawns(stepper.world):
             if stepper.advance(seconds):
                 events += [(name, list(stepper.events(name))) for name in handled]
         self._event_cursor = stepper._event_cursor()

@@ -23,7 +23,7 @@ class Rows:
 
     @property
     def ids(self) -> Ids:
-        """The same array until one of them changes. It is never written."""
+        """The same array until an id or an object changes. It is never written."""
         if self._id_array is None:
             self._id_array = np.array(self._ids, np.int64)
         return self._id_array
@@ -43,8 +43,8 @@ class Rows:
             self._ids.append(warband_id)
             self._id_array = None
             return
-        self.objects[row] = host_object
-        if self._ids[row] != warband_id:
+        if self._ids[row] != warband_id or self.objects[row] is not host_object:
+            self.objects[row] = host_object
             self._ids[row] = warband_id
             self._id_array = None
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MemberDescriptorType
 from typing import Any, TypeVar, cast
 
 from warband.errors import UsageError
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+_ACCESS_METHODS = ("__getattribute__", "__setattr__")
 
 
 class Attribute:
@@ -18,18 +20,33 @@ class Attribute:
         self.name = name
         self.label = f"{host.__name__}.{name}"
         steps = name.split(".")
-        self._getters = [_for_attribute(_get_each, step) for step in steps]
+        *self._owner_getters, self._getter = (_for_attribute(_get_each, step) for step in steps)
         self._setter = _for_attribute(_set_each, steps[-1])
 
-    def get(self, objects: Sequence[object]) -> Sequence[Any]:
-        return self._follow(self._getters, objects)
+    def get(self, objects: Sequence[object]) -> list[Any]:
+        """A new list of each object's value."""
+        try:
+            return self._getter(self._owners(objects))
+        except AttributeError as error:
+            raise self._missing_error(error) from None
 
     def set(self, objects: Sequence[object], values: Iterable[object]) -> None:
-        owners = self._follow(self._getters[:-1], objects)
+        owners = self._owners(objects)
         try:
             self._setter(owners, values)
         except AttributeError as error:
             raise UsageError(f"{self.label} cannot be written: {error}. Give its mirror direction='in'.") from None
+
+    def is_plain_in(self, cls: type) -> bool:
+        """Whether objects of a class just store it. A property or a C type may round a value, or drop it."""
+        if "." in self.name or any(getattr(cls, each) is not getattr(object, each) for each in _ACCESS_METHODS):
+            return False
+        owner = next((each for each in cls.__mro__ if self.name in vars(each)), None)
+        if owner is None:
+            return True
+        found = vars(owner)[self.name]
+        is_slot = isinstance(found, MemberDescriptorType) and "__slots__" in vars(found.__objclass__)
+        return is_slot or not hasattr(found, "__set__")
 
     def get_items(self, objects: Sequence[object], length: int) -> list[object]:
         """The items of each object's vector, one vector after another."""
@@ -69,15 +86,17 @@ class Attribute:
         wrong = next(each for each in vectors if length_of(each) != length)
         raise UsageError(f"A {self.label} is {wrong!r:.60}. Give each of them {length} numbers.")
 
-    def _follow(
-        self, getters: Sequence[Callable[[Sequence[Any]], Sequence[Any]]], objects: Sequence[object]
-    ) -> Sequence[Any]:
+    def _owners(self, objects: Sequence[object]) -> Sequence[object]:
+        """The objects that have the last part of the name."""
         try:
-            for getter in getters:
+            for getter in self._owner_getters:
                 objects = getter(objects)
         except AttributeError as error:
-            raise UsageError(f"{self.label} cannot be mirrored: {error}. Correct the name.") from None
+            raise self._missing_error(error) from None
         return objects
+
+    def _missing_error(self, error: AttributeError) -> UsageError:
+        return UsageError(f"{self.label} cannot be mirrored: {error}. Correct the name.")
 
 
 def length_of(value: Any) -> int | None:
@@ -88,7 +107,7 @@ def length_of(value: Any) -> int | None:
         return None
 
 
-def _get_each(objects: Sequence[Any]) -> Sequence[Any]:
+def _get_each(objects: Sequence[Any]) -> list[Any]:
     return [each.ATTRIBUTE for each in objects]
 
 

@@ -4,8 +4,7 @@ Values travel as *columns*: an array with a row for each number in the field, an
 """
 
 import inspect
-import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any, Protocol
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.adapters.mirror.attributes import Attribute
+from warband.adapters.mirror.unboxing import as_array
 from warband.ecs.storage.entities import Ids
 from warband.errors import UsageError
 from warband.kernel.layout import EnumLayout
@@ -53,6 +53,10 @@ class Conversion:
     def write(self, objects: Sequence[object], values: Columns) -> None:
         """Give the field's values to the host."""
         raise NotImplementedError
+
+    def read_back(self, objects: Sequence[object], classes: Iterable[type], values: Columns) -> Columns:
+        """What `read` gives just after these values were written, to objects of these classes."""
+        return self.read(objects)
 
     def columns_of(self, items: NDArray[Any]) -> Columns:
         """The mirrored part of a field's items, of which there is one for each entity."""
@@ -108,13 +112,14 @@ class Numbers(Conversion):
             for attribute, column in zip(self._attributes, columns, strict=True):
                 attribute.set(objects, column)
 
-    def _as_array(self, attribute: Attribute, values: Sequence[object]) -> NDArray[Any]:
-        """`struct` converts a list several times as fast as NumPy does, and takes no text for a number."""
-        for code in "d" if self.is_float else "qQd":
-            try:
-                return np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
-            except (struct.error, TypeError, OverflowError):
-                continue
+    def read_back(self, objects: Sequence[object], classes: Iterable[type], values: Columns) -> Columns:
+        if self._is_whole or not all(each.is_plain_in(cls) for cls in classes for each in self._attributes):
+            return self.read(objects)
+        return self.to_host(values).copy()
+
+    def _as_array(self, attribute: Attribute, values: list[object]) -> NDArray[Any]:
+        if (array := as_array(values, "d" if self.is_float else "qQd")) is not None:
+            return array
         wrong = next((each for each in values if not isinstance(each, int | float | np.number)), values[0])
         raise UsageError(f"A {attribute.label} is {wrong!r:.60}, which is not a finite number. Give it one.")
 

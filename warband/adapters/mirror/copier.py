@@ -10,11 +10,15 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.adapters.id_lookup import find_rows
 from warband.adapters.mirror.baseline import Baseline
 from warband.adapters.mirror.conversions import Columns, Conversion, IdTranslation, Numbers
+from warband.adapters.mirror.selection import Selection
+from warband.adapters.mirror.unboxing import unbox_floats
 from warband.adapters.stepper import Stepper
 from warband.components.body import Transform
 from warband.ecs import World
+from warband.ecs.internals import read_despawned
 from warband.ecs.storage.entities import Ids
 from warband.errors import UsageError
 
@@ -41,14 +45,17 @@ class Copier:
         self._has_fields = bool(mirror.field)
         self._translation = translation
         self._conversions: list[Conversion] = []
+        self._selection: Selection | None = None
         self._baselines: dict[Conversion, Baseline] = {}
         self._peers = WeakSet() if peers is None else peers
         self._peers.add(self)
+        unbox_floats.prepare()  # now, and not when the game has grown
 
     def copy_in(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         if self._direction == "out" or not self._has_fields:
             return
-        ids, objects = self._select(stepper.world, ids, objects)
+        selection = self._select(stepper.world, ids, objects)
+        ids, objects = selection.ids, selection.objects
         if not objects:
             return
         if not self._baselines:
@@ -65,7 +72,8 @@ class Copier:
     def copy_out(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         if self._direction == "in" or not self._has_fields:
             return
-        ids, objects = self._select(stepper.world, ids, objects)
+        selection = self._select(stepper.world, ids, objects)
+        ids, objects = selection.ids, selection.objects
         if not objects:
             self._baselines.clear()
             return
@@ -80,10 +88,36 @@ class Copier:
             conversion.write(objects, shown)
             shared = self._shared_baselines(conversion)
             if shared or self._direction == "both":
-                baselines[conversion] = Baseline(ids, stored, shown, conversion.read(objects))
+                host = conversion.read_back(objects, selection.classes, shown)
+                baselines[conversion] = Baseline(ids, stored, shown, host)
                 _update_all(shared, baselines[conversion])
         if self._direction == "both":
             self._baselines = baselines
+
+    def copy_out_despawned(self, world: World) -> None:
+        """After `copy_out`: give the last values to the objects of those that the world has logged as despawned."""
+        if self._direction == "in" or self._selection is None or self._selection.is_complete:
+            return
+        despawned, records = read_despawned(world, self.component)
+        if len(despawned) == 0:
+            return
+        ids, objects = self._selection.left_out()
+        rows, found = find_rows(ids, despawned)
+        if objects := list(compress(objects, found)):
+            self._settle_conversions(objects[0])
+            for conversion in self._conversions:
+                conversion.write(objects, conversion.columns_of(records[conversion.field.name][rows[found]]))
+
+    def find_cause(self, error: UsageError, objects: Sequence[object]) -> int | None:
+        """The index of the first object whose values are refused with this error."""
+        for index, each in enumerate(objects):
+            try:
+                for conversion in self._conversions:
+                    conversion.to_field(conversion.read([each]))
+            except UsageError as own:
+                if own.args == error.args:
+                    return index
+        return None
 
     def forget(self, ids: Ids) -> None:
         """Treat these ids as new, as they may be given to other entities."""
@@ -92,15 +126,18 @@ class Copier:
 
     def start_component(self, stepper: Stepper, ids: Ids, objects: Sequence[object]) -> None:
         """Give new components their host's values, before a `copy_out` can wipe those."""
-        ids, objects = self._select(stepper.world, ids, objects)
-        if objects and self._has_fields and self._direction != "out":
-            self._store_all(stepper, ids, objects)
+        if self._direction == "out" or not self._has_fields:
+            return
+        selection = self._select(stepper.world, ids, objects)
+        if selection.objects:
+            self._store_all(stepper, selection.ids, selection.objects)
 
     def start_host(self, world: World, ids: Ids, objects: Sequence[object], *, skip_defaults: bool) -> None:
         """Give new host objects their component's values, before a `copy_in` can wipe those."""
         if self._direction != "in" or not self._has_fields:  # the frame's `copy_out` does it
             return
-        ids, objects = self._select(world, ids, objects)
+        selection = self._select(world, ids, objects)
+        ids, objects = selection.ids, selection.objects
         records = world.read(ids, self.component)
         for conversion in self._conversions:
             name, layout, _, default = conversion.field
@@ -112,15 +149,17 @@ class Copier:
                 with suppress(UsageError):  # an attribute that is only copied in may be read-only
                     conversion.write(list(compress(objects, is_due)), values[:, is_due])
 
-    def _select(self, world: World, ids: Ids, objects: Sequence[object]) -> tuple[Ids, Sequence[object]]:
-        """Those that have the component. The first that is seen settles the conversions."""
-        has = world.has(ids, self.component)
-        if not has.all():
-            ids = ids[has]
-            objects = list(compress(objects, has.tolist()))
-        if objects and self._has_fields and not self._conversions:
-            self._conversions = self._field_map.conversions(objects[0], self._translation, self._direction == "both")
-        return ids, objects
+    def _select(self, world: World, ids: Ids, objects: Sequence[object]) -> Selection:
+        if self._selection is None or not self._selection.is_valid_for(world, ids):
+            self._selection = Selection(world, self.component, ids, objects)
+        if self._selection.objects:
+            self._settle_conversions(self._selection.objects[0])
+        return self._selection
+
+    def _settle_conversions(self, sample: object) -> None:
+        """The first host object that is seen decides them."""
+        if not self._conversions:
+            self._conversions = self._field_map.conversions(sample, self._translation, self._direction == "both")
 
     def _shared_baselines(self, conversion: Conversion) -> _SharedBaselines:
         if len(self._peers) == 1:

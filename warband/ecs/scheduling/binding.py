@@ -107,9 +107,9 @@ class SystemBinding:
             codes = [
                 ComponentCode(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
             ]
-            self.playback = local(
-                CommandPlayback(storage.directory, as_span(codes), as_span(addresses_of(self._command_buffers)))
-            )
+            buffers = as_span(addresses_of(self._command_buffers))
+            despawn_log = storage.despawn_log.buffers
+            self.playback = local(CommandPlayback(storage.directory, as_span(codes), buffers, despawn_log))
         self.bound_system = local(
             BoundSystem(
                 compiled.loop.address,

@@ -4,6 +4,7 @@ from warband.ecs.declarations import Entity
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
 from warband.ecs.relations import is_owned_by, remove_dangling
 from warband.ecs.storage.bulk_operations import copy_item
+from warband.ecs.storage.despawn_log import DespawnBuffers
 from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, OWNED, SLOTS_USED, Directory
 from warband.ecs.storage.world_storage import Storage
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
@@ -26,6 +27,7 @@ class CommandPlayback:
     directory: Pointer[Directory]
     component_codes: Span[ComponentCode]
     buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each job
+    despawn_log: Pointer[Mut[DespawnBuffers]]
     job: int = 0
     word: int = 0
     is_blocked: bool = False  # Python must make room for the command at `job` and `word`; or, after the last, clean up
@@ -82,6 +84,8 @@ def play_back_commands(playback: Mut[CommandPlayback]) -> None:
             parts = CommandComponents(playback.directory, playback.component_codes, command[COMMAND_HEADER:words])
             if playback.directory.has_relations and _affects_links(playback.directory, command[0], command[1], parts):
                 playback.may_dangle = True
+            if command[0] == DESPAWN:
+                playback.despawn_log.record(playback.directory, command[1])
             if not _apply_command(playback.directory, command[0], command[1], parts):
                 playback.is_blocked = True
                 return

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from warband.ecs.declarations import relation_kind, require_layout
 from warband.ecs.storage.bulk_operations import NO_TABLE, move_rows
 from warband.ecs.storage.columns import Rows, as_slice
+from warband.ecs.storage.despawn_log import DespawnLog
 from warband.ecs.storage.directory import ID_COLUMN, ComponentInfo, Directory
 from warband.ecs.storage.entities import MAX_ENTITIES, EntityAllocator, EntityId, Ids
 from warband.ecs.storage.memory_limit import memory_limit
@@ -44,6 +45,7 @@ class Storage:
     def __init__(self) -> None:
         self.directory = local(Directory())
         self.entities = EntityAllocator(self.directory)
+        self.despawn_log = DespawnLog(self.directory)
         self.layouts: list[Any] = [layout_of(int)]  # by component number
         self.numbers: dict[type, int] = {}
         self.relations: dict[int, int] = {}  # the kind of each component that is one
@@ -181,10 +183,12 @@ class Storage:
 
     def despawn(self, entity: EntityId) -> None:
         index = self.entities.index_of(entity)
+        self.despawn_log.record(entity)
         self.tables[self.entities.table_at[index]].delete(self.entities.row_at[index], self.entities)
         self.entities.release(int(entity))
 
     def despawn_many(self, ids: Ids) -> None:
+        self.despawn_log.record(ids)
         for table, rows in self._rows_by_table(ids):
             self._move_rows(table, NO_TABLE, rows)
 
