@@ -73,13 +73,17 @@ def test_no_order_is_given_up_while_a_rider_gets_off_or_on(delay):
         assert outcomes(sim) == (1, 0)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_each_of_a_hundred_reaches_its_own_place_in_a_tight_block(seed):
-    random = np.random.default_rng(seed)
+@pytest.mark.parametrize("spacing", [0.75, 0.9])
+def test_each_of_a_hundred_reaches_its_own_place_in_a_tight_block(spacing):
     grid = np.array([(x, y, 0) for x in range(10) for y in range(10)])
-    sim = wb.Simulation(wb.Level.from_boxes([FLOOR]), features=["navigation"])
-    crowd, places = sim.spawn_many("soldier", at=grid * 1.2 - (25, 6, 0)), random.permutation(grid) * 0.75
+    blocks = [np.array((70 * (k % 4), 50 * (k // 4), 0)) for k in range(12)]
+    starts = np.vstack([grid * 1.2 - (25, 6, 0) + block for block in blocks])
+    places = np.vstack([np.random.default_rng(k).permutation(grid) * spacing + at for k, at in enumerate(blocks)])
+    sim = wb.Simulation(wb.Level.from_boxes([((-300, -300, -1), (600, 600, 0))]), features=["navigation"])
+    crowd = sim.spawn_many("soldier", at=starts)
     crowd.go_to(places, speed=3)
-    sim.step(120 * 60)
-    assert outcomes(sim) == (100, 0)
+    for _ in range(15):
+        sim.step(10 * 60)
+        assert np.linalg.norm(crowd.position - places, axis=1).max() < 35  # nobody goes far off to get round others
+    assert outcomes(sim) == (len(places), 0)
     assert np.linalg.norm(crowd.position - places, axis=1).max() < 0.45

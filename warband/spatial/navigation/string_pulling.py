@@ -19,6 +19,7 @@ from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, Nav
 MAX_LEG_POLYGONS = 192  # that a line-of-sight test may cross. Where that limit is reached, there is a slight corner
 
 _MAX_INNER_CORNERS = 8
+_DISC_CLEARING = 8.0  # metres along a leg, by which it is past the discs at its end
 _MAX_LINK_SHIFT = 5.0  # metres between the ends of two links that may stand for each other
 
 
@@ -58,7 +59,7 @@ def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: Na
         if node < len(graph.nodes) and _bends_round(graph.nodes[node], here.position, onward.position):
             break
         if is_blocked(path.discs, here.position, onward.position):
-            break
+            return _turn_near_discs(navmesh, graph, path, here, node)
         if not navmesh.has_line_of_sight(here, onward.position, MAX_LEG_POLYGONS):
             if len(path.discs) == 0 and graph.nodes[node].gate_axis != 0:
                 inner = _tighten(navmesh, graph, here, graph.nodes[node].point, onward)
@@ -67,6 +68,34 @@ def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: Na
             break
         node = path.parents[node]
     return Corner(path.point_of(graph, node), node, True)
+
+
+@jit(inline=False)
+def _turn_near_discs(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: NavPoint, node: int) -> Corner:
+    """Cut across a turn at a far node. The only line out from among discs may lead to one, and another line back."""
+    turn = path.point_of(graph, node)
+    onward = path.point_of(graph, path.parents[node])
+    if (turn.position - onward.position).length() > 2 * _DISC_CLEARING:
+        back = _point_towards(navmesh, onward, turn)
+        if _is_clear(navmesh, path, here, back):
+            return Corner(back, path.parents[node], False)
+        if (turn.position - here.position).length() > 2 * _DISC_CLEARING:
+            out = _point_towards(navmesh, here, turn)
+            if _is_clear(navmesh, path, out, back):
+                return Corner(out, node, False)
+    return Corner(turn, node, True)
+
+
+@jit
+def _point_towards(navmesh: NavMesh, start: NavPoint, end: NavPoint) -> NavPoint:
+    move = (end.position - start.position).limited(_DISC_CLEARING)
+    return navmesh.raycast(start, start.position + move, MAX_LEG_POLYGONS)
+
+
+@jit
+def _is_clear(navmesh: NavMesh, path: NodePath, start: NavPoint, end: NavPoint) -> bool:
+    is_in_view = navmesh.has_line_of_sight(start, end.position, MAX_LEG_POLYGONS)
+    return is_in_view and not is_blocked(path.discs, start.position, end.position)
 
 
 @jit(inline=False)

@@ -37,6 +37,7 @@ from warband.systems.navigation.off_mesh.requests import (
 from warband.systems.navigation.route_state import (
     NavigationParams,
     destination_of,
+    is_squeezing,
     leave_navmesh,
     request_path,
     seconds_since,
@@ -334,7 +335,8 @@ def _head_for_end(
     if agent.mode == Mode.SWIMMING and agent.entity == me and not route.is_approaching:
         dive(agent, offset, goal, params.terrain)
     gap = goal.distance - arrival_distance(navmesh, goal, route)
-    if gap <= 0 and agent.mode != Mode.FALLING and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
+    is_passing = agent.mode == Mode.FALLING or is_squeezing(route, params.time)  # it could not stop here
+    if gap <= 0 and not is_passing and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
         if route.is_approaching:
             leave_navmesh(goal, route, params.time)
         else:

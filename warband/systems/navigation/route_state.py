@@ -14,6 +14,7 @@ from warband.systems.avoidance.agent import Agent
 
 ENTRY_DISTANCE = 0.5  # metres from the entry of an `OffMeshRoute`, within which it is there
 STALL_SECONDS = 2.0  # with no progress, after which a character has stalled
+SWAP_SECONDS = 0.4  # that squeezing past another takes
 
 
 @event
@@ -87,6 +88,11 @@ def begin_phase(route: Mut[Route], phase: RoutePhase, time: Time) -> None:
 @jit
 def seconds_since(tick: int, time: Time) -> f32:
     return f32((time.tick - tick) & TICK_MASK) * time.dt
+
+
+@jit
+def is_squeezing(route: Route, time: Time) -> bool:
+    return route.swap_tick != 0 and seconds_since(route.swap_tick, time) <= SWAP_SECONDS
 
 
 @jit

@@ -17,9 +17,7 @@ from warband.spatial.navigation.graph import is_straight_walk
 from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh
 from warband.systems.avoidance.agent import Agent
 from warband.systems.avoidance.giving_way import is_at_rest, remember_place
-from warband.systems.navigation.route_state import STALL_SECONDS, seconds_since
-
-SWAP_SECONDS = 0.4
+from warband.systems.navigation.route_state import STALL_SECONDS, SWAP_SECONDS, seconds_since
 
 _MAX_GAP = 0.45  # metres between the two
 _MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves

@@ -33,9 +33,15 @@ from warband.spatial.navigation.navmesh import FAR, NO_LINK
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive, covers_goal, give_up, makes_room
 from warband.systems.navigation.link_queue import LinkLine, link_line_of
-from warband.systems.navigation.route_state import STALL_SECONDS, NavigationParams, Stalled, seconds_since, steer_anew
-from warband.systems.navigation.squeezing import (
+from warband.systems.navigation.route_state import (
+    STALL_SECONDS,
     SWAP_SECONDS,
+    NavigationParams,
+    Stalled,
+    seconds_since,
+    steer_anew,
+)
+from warband.systems.navigation.squeezing import (
     SqueezeParams,
     has_waited_to_squeeze,
     slip_out_of_arch,
