@@ -32,7 +32,7 @@ CHOICES = {
 COMMANDS = {
     *("despawn", "set_mode", "set_gravity", "launch", "teleport", "start_motion", "stop_motion", "trace", "set_brain"),
     *("apply_effect", "remove_effect", "activate", "equip", "unequip", "respawn", "give", "grant_xp", "grant_tag"),
-    *("grant_mount", "revoke_mount", "load_mounts"),
+    *("grant_mount", "revoke_mount", "load_mounts", "set_attribute"),
 }
 READS = {
     **dict.fromkeys(("id", "exists", "kind", "team", "position", "yaw", "alive", "velocity", "mode", "custom_mode")),
@@ -40,6 +40,7 @@ READS = {
     **dict.fromkeys(("strike_target", "session", "mount", "companion", "view_anchor", "rider", "gait", "gait_phase")),
     **dict.fromkeys(("skin", "identity", "temper", "experience", "level", "skill_points", "skills", "inventory")),
     "attribute": ("health",),
+    "cooldown": ("dash",),
     "has_tag": ("State.Mounted",),
     "has_tags": (),
     "wears": ("vest",),
@@ -78,7 +79,7 @@ def match():
 
 
 def test_every_member_has_a_place():
-    assert public(wb.Character) == public(wb.Crowd) == {*CHOICES, *COMMANDS, *READS, "save_mounts"}
+    assert public(wb.Character) == public(wb.Crowd) - {"existing"} == {*CHOICES, *COMMANDS, *READS, "save_mounts"}
     assert set(CHOICES) == {*rules.CONTROLS, *rules.CALLS}
     untold = {"events", "event_counts", "checksum"}
     assert public(wb.Simulation) == {*rules.SIMULATION_MEMBERS, *SIMULATION_COMMANDS, *untold}
@@ -133,6 +134,8 @@ def test_a_read_gives_the_servers_value_or_says_that_the_client_is_not_told(matc
     client = match.clients[0]
     own = {client.character.id, client.character.mount.id}
     assert len(client.sim.crowd()) == 5
+    with pytest.raises(UsageError, match="A client may not use `set_attribute`"):
+        (client.sim.crowd()[:2] + client.character).existing().set_attribute("health", 1)
     for seen in client.sim.crowd():
         for name, arguments in READS.items():
             arguments = (client.character.id,) if name == "sense_of" else arguments

@@ -108,6 +108,7 @@ class RandomCaller:
                 lambda: hero.set_mode("nav_walking"),
                 lambda: hero.set_brain("fighter"),
                 lambda: soldiers.apply_effect("damage", amount=number),
+                lambda: hero.set_attribute("health", number - 5),
                 lambda: hero.give("scrap", number),
                 lambda: hero.drop("scrap"),
                 lambda: hero.grant_xp(100 * number),

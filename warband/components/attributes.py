@@ -116,6 +116,15 @@ class AttributeAccess:
 
 
 @event
+class SetAttribute:
+    """Set an attribute's base, within its bounds."""
+
+    who: Entity
+    attribute: u16
+    value: f32
+
+
+@event
 class AttributeChanged:
     """The current value of an attribute that content marks `watch` has changed."""
 

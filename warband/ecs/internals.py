@@ -5,7 +5,7 @@ It is no public API, and checks no arguments. Those two packages use no other pr
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,12 +18,14 @@ from warband.ecs.state import serialisation
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState
 from warband.ecs.state.snapshots import SnapshotObserver, SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
-from warband.ecs.storage import spans
+from warband.ecs.storage import field_access, spans
 from warband.ecs.storage.bulk_operations import write_components
 from warband.ecs.storage.columns import Column, Rows
 from warband.ecs.storage.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
 from warband.ecs.storage.entities import Ids
 from warband.ecs.storage.event_channels import EventReader
+from warband.ecs.storage.field_access import FieldRange as FieldRange
+from warband.ecs.storage.field_access import field_range as field_range
 from warband.ecs.storage.tables import NameOf
 from warband.ecs.storage.world_storage import present_name
 from warband.ecs.world import World
@@ -158,6 +160,22 @@ def component_addresses(world: World, entity: int) -> dict[StructLayout, int]:
         table.layouts[each]: table.address_and_stride[each][0] + row * table.address_and_stride[each][1]
         for each in table.components
     }
+
+
+def as_record(component: object) -> StructuredArray:
+    """An array of one record, with this value."""
+    layout = require_instance_layout(component, "component")
+    return np.frombuffer(layout.pack(component), layout.dtype)
+
+
+def read_fields(world: World, ids: Ids, fields: FieldRange) -> NDArray[Any]:
+    """A copy of some fields of each entity's component. It is several times as quick as `World.read`."""
+    return field_access.read_fields(world._locator(fields.component), ids, fields)
+
+
+def write_fields(world: World, ids: Ids, fields: FieldRange, values: ArrayLike) -> None:
+    """Set some fields of each entity's component, to one row for all or to one each. Nothing checks the values."""
+    field_access.write_fields(world._locator(fields.component), ids, fields, values)
 
 
 @uninterruptible

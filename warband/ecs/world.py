@@ -17,9 +17,10 @@ from warband.ecs.state.snapshots import Snapshot, SnapshotObserver, SnapshotOrig
 from warband.ecs.storage.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
 from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components, write_components
 from warband.ecs.storage.columns import Rows
-from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK
+from warband.ecs.storage.directory import ID_COLUMN
 from warband.ecs.storage.entities import EntityId, Ids, as_ids
 from warband.ecs.storage.event_channels import EventChannels
+from warband.ecs.storage.field_access import find_holders, gather_fields, scatter_fields
 from warband.ecs.storage.record_arrays import checked_columns, new_records
 from warband.ecs.storage.resources import Resources, pack_resource
 from warband.ecs.storage.sorting import counting_sort, permute_column, stable_order
@@ -162,11 +163,11 @@ class World:
         if isinstance(entities, _INTEGER_TYPES):
             return self.is_alive(entities) and number in storage.table_of(entities).components
         ids = as_ids(entities)
-        tables_with_it = np.array([number in table.components for table in storage.tables], bool)
-        if not tables_with_it.any():
-            return np.zeros(len(ids), bool)
-        found = storage.entities.are_alive(ids)
-        found[found] = tables_with_it[storage.entities.tables[ids[found] & INDEX_MASK]]
+        if len(ids) == 1:
+            return np.array([self._locator(cls).is_held_by(ids.item())])
+        found = np.zeros(len(ids), bool)
+        if len(ids) and any(number in table.components for table in storage.tables):
+            find_holders(storage.directory, ids, number, found)
         return found
 
     def get(self, entity: EntityId, cls: type[T]) -> T:
@@ -174,7 +175,7 @@ class World:
         try:
             locator = self._locators[cls]
         except (KeyError, TypeError):
-            locator = self._locators[cls] = ComponentLocator(self._storage, self._storage.number_of(cls))
+            locator = self._locator(cls)
         if type(entity) is not int:
             self._storage.entities.index_of(entity)
             entity = int(entity)
@@ -350,9 +351,18 @@ class World:
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
         extra: list[EntryPoint] = [find_violation] if has_rules else []
         extra += [relations.find_first_owner] if self._storage.relations else []
+        extra += [find_holders, gather_fields, scatter_fields]
         prepare_all(
             [locate_entities, read_components, write_components, move_rows, counting_sort, permute_column, *extra]
         )
+
+    def _locator(self, cls: type) -> ComponentLocator:
+        try:
+            return self._locators[cls]
+        except (KeyError, TypeError):
+            locator = ComponentLocator(self._storage, self._storage.number_of(cls))
+            self._locators[cls] = locator
+            return locator
 
     def _require_idle(self) -> Storage:
         if self._running:

@@ -28,13 +28,13 @@ class Spawner:
         self._kind = kind
         self._teams = batch_arguments.as_integers(teams, "teams", len(teams))
         body = sim.content[KINDS][kind]
-        self._points = batch_arguments.as_points(at, "at")
+        self._points = batch_arguments.as_places(at, "at")
         if len(self._points) == 0:  # nearest the middle first, so that players find each other
             points = sim.level.sample(_CANDIDATES, sim._context.seed, radius=body.radius, height=body.height)
             self._points = points[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1))]
 
     def __call__(self, number: int) -> Character:
-        others = all_poses(self._sim.world).positions
+        others = all_poses(self._sim.world).positions[:, : self._points.shape[1]]
         points = np.roll(self._points, -number, axis=0)
         clearances = []
         for point in points:

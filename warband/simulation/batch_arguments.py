@@ -8,37 +8,46 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import MAX_MAGNITUDE, Floats
 from warband.errors import UsageError
 
+_NUMBER = (int, float)
+
 
 def as_numbers(value: ArrayLike, name: str, count: int) -> Floats:
     """One number for all, or one for each, as shape (count,)."""
-    if isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE:  # the usual case, several times quicker
-        return np.full(count, float(value))
+    return np.full(count, as_number_or_numbers(value, name, count))
+
+
+def as_number_or_numbers(value: ArrayLike, name: str, count: int) -> float | Floats:
+    """The same, but not broadcast or copied."""
+    if isinstance(value, _NUMBER) and abs(value) <= MAX_MAGNITUDE:  # the usual case, several times quicker
+        return float(value)
     array = _as_finite_array(value, name)
     if array.shape not in ((), (count,)):
         each = f", or one for each of the {count} characters" if count != 1 else ""
         raise UsageError(f"`{name}` has shape {array.shape}. Give one number{each}.")
-    return np.full(count, array)
+    return array
 
 
-def as_points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
-    """One point for all, or one for each, as shape (count, 3). With no count, any number of points."""
+def as_points(value: ArrayLike, name: str, count: int) -> Floats:
+    """One point for all, or one for each, as shape (count, 3)."""
     array = _as_finite_array(value, name)
-    if count is None:
-        if array.shape == (0,):
-            return np.empty((0, 3))
-        if array.ndim != 2 or array.shape[1] != 3:
-            raise UsageError(f"`{name}` has shape {array.shape}. Give an (x, y, z) for each character: shape (n, 3).")
-        count = len(array)
     if array.shape not in ((3,), (count, 3)):
         each = f", or one for each of the {count} characters" if count != 1 else ""
         raise UsageError(f"`{name}` has shape {array.shape}. Give one (x, y, z){each}.")
     return np.full((count, 3), array)
 
 
-def as_places(value: ArrayLike, name: str, count: int) -> Floats:
-    """One (x, y) or (x, y, z) for all, or one for each, in the shape given. The last axis is the coordinates."""
+def as_places(value: ArrayLike, name: str, count: int | None = None) -> Floats:
+    """One (x, y) or (x, y, z) for all, or one for each, in the shape given. With no count, any number of rows."""
     array = _as_finite_array(value, name)
-    if array.shape not in ((2,), (3,), (count, 2), (count, 3)):
+    if count is None:
+        if array.shape == (0,):
+            return np.empty((0, 3))
+        if array.shape[1:] not in ((2,), (3,)):
+            raise UsageError(
+                f"`{name}` has shape {array.shape}. Give an (x, y, z) or an (x, y) for each character: "
+                "shape (n, 3) or (n, 2)."
+            )
+    elif array.shape not in ((2,), (3,), (count, 2), (count, 3)):
         each = f", or one for each of the {count} characters" if count != 1 else ""
         raise UsageError(f"`{name}` has shape {array.shape}. Give one (x, y, z) or (x, y){each}.")
     return array

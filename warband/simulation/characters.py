@@ -96,6 +96,25 @@ class Crowd(AllMembers):
     def __iter__(self) -> Iterator[Character]:
         return (self[row] for row in range(len(self)))
 
+    def __add__(self, other: Crowd | Character) -> Crowd:
+        """The union: these and then the others, each once."""
+        return self._union(self, other)
+
+    def __radd__(self, other: Character) -> Crowd:
+        return self._union(other, self)
+
+    def existing(self) -> Crowd:
+        """Those that have not been despawned. The dead still exist."""
+        return self[self.exists]
+
+    def _union(self, *parts: Crowd | Character) -> Crowd:
+        for part in parts:
+            if not isinstance(part, AllMembers) or part._context is not self._context:
+                raise UsageError(f"{part!r:.60} cannot be added to a crowd. Give characters of the same simulation.")
+        ids = np.concatenate([part._ids for part in parts])
+        _, first_rows = np.unique(ids, return_index=True)
+        return type(self)(self._context, ids[np.sort(first_rows)])
+
     def __repr__(self) -> str:
         return f"<Crowd of {len(self):,}>"
 

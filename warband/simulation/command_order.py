@@ -20,7 +20,7 @@ from warband.content import Content
 from warband.content.abilities.schema import ABILITIES
 from warband.content.rule_table.compiler import all_effects
 from warband.content.schema import cached_per_content
-from warband.ecs import Schedule, System, internals
+from warband.ecs import Schedule, System, World, internals
 from warband.simulation.context import Context
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.systems.abilities import activation, equipment
@@ -66,17 +66,22 @@ LATER_CONFLICTS: dict[type, tuple[type, ...]] = {
 def flush_if_pending(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
     """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
     world = context.world
-    if any(_is_pending(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
+    for kind in kinds:
+        event = ApplyEffect if kind is GatingEffect else kind
+        waiting = internals.events_unread_by(world, event, _HANDLERS[event])
+        if waiting is not None and _is_pending(context, ids, kind, waiting):
+            _flush(world)
+            return
+
+
+def _flush(world: World) -> None:
+    if not world.resource(Authority).predicting:
         current_terrain(world)  # which placements read
         with internals.holding_events(world):
             _flush_schedule().flush(world)
 
 
-def _is_pending(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
-    event = ApplyEffect if kind is GatingEffect else kind
-    waiting = internals.events_unread_by(context.world, event, _HANDLERS[event])
-    if waiting is None:
-        return False
+def _is_pending(context: Context, ids: NDArray[np.int64], kind: type, waiting: NDArray[np.void]) -> bool:
     theirs = waiting["who"] == ids[0] if len(ids) == 1 else np.isin(waiting["who"], ids)
     if kind is GatingEffect:
         return bool(_gating_effects(context.content).take(waiting["effect"][theirs], mode="clip").any())

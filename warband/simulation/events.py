@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import lru_cache
-from typing import get_type_hints
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.content import Content
+from warband.content.schema import cached_per_content
 from warband.ecs import World, internals
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
-from warband.simulation.members.results import Records, build_structured_array, codes_to_names
+from warband.simulation.members.results import Records, look_up_names, name_table
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
@@ -38,14 +39,32 @@ def discard_unreported_events(world: World, reports: Iterable[Report]) -> None:
 def read_events(report: Report, context: Context, raw: NDArray[np.void] | None = None) -> Records:
     """These events, or else those of the last step, as a record array."""
     raw = context.world.events(report.event) if raw is None else raw
-    names = _enum_columns(report) | {column: of(context.content) for column, of in report.names.items()}
-    columns = {
-        name: codes_to_names(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()
-    }
-    return build_structured_array(len(raw), columns).view(np.recarray)
+    formats = _formats_by_report(context.content)
+    if report not in formats:
+        formats[report] = _find_format(report, context.content, raw.dtype)
+    dtype, name_tables = formats[report]
+    records = np.empty(len(raw), dtype)
+    for column in (dtype.names or ()) if len(raw) else ():
+        table = name_tables.get(column)
+        records[column] = raw[column] if table is None else look_up_names(table, raw[column])
+    return records.view(np.recarray)
 
 
-@lru_cache(maxsize=256)
-def _enum_columns(report: Report) -> dict[str, Iterable[str]]:
+class _EventFormat(NamedTuple):
+    dtype: np.dtype[np.void]  # of the records that users get
+    name_tables: dict[str, NDArray[np.str_]]  # for the columns that are shown as text
+
+
+@cached_per_content
+def _formats_by_report(content: Content) -> dict[Report, _EventFormat]:
+    """It is filled as events are read."""
+    return {}
+
+
+def _find_format(report: Report, content: Content, stored: np.dtype[np.void]) -> _EventFormat:
     hints = get_type_hints(report.event)
-    return {name: hint for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, StrEnum)}
+    enums = {column: hint for column, hint in hints.items() if isinstance(hint, type) and issubclass(hint, StrEnum)}
+    tables = {column: name_table(tuple(enum)) for column, enum in enums.items()}
+    tables |= {column: name_table(tuple(names_of(content))) for column, names_of in report.names.items()}
+    fields = [(column, tables[column].dtype if column in tables else stored[column]) for column in stored.names or ()]
+    return _EventFormat(np.dtype((np.record, fields)), tables)

@@ -32,13 +32,13 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
-from warband.simulation.features.movement import places_outside_solids
 from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.features.obstacles.members import ObstacleMembers
 from warband.simulation.hot_reload import check_reloadable
 from warband.simulation.members.results import Records
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
 from warband.simulation.snapshots import SimulationSetup, SimulationSnapshot
+from warband.simulation.spawn_places import find_spawn_places
 from warband.spatial import Level
 
 if TYPE_CHECKING:
@@ -190,23 +190,23 @@ class Simulation(ObstacleMembers):
     def spawn(
         self, kind: str, at: ArrayLike, *, yaw: float = 0.0, team: int = 0, brain: str | None = None
     ) -> Character:
-        """A new character, with the lowest point of its capsule `at` a place."""
-        return self.spawn_many(kind, batch_arguments.as_points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
+        """A new character, with the lowest point of its capsule `at` a place. An (x, y) is the lowest floor there."""
+        places = np.atleast_2d(batch_arguments.as_places(at, "at", 1))
+        return self.spawn_many(kind, places, yaw=yaw, team=team, brain=brain)[0]
 
     @uninterruptible
     def spawn_many(
         self, kind: str, at: ArrayLike, *, yaw: ArrayLike = 0.0, team: ArrayLike = 0, brain: str | None = None
     ) -> Crowd:
-        """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
+        """A new character at each of the (n, 3) or (n, 2) places. `yaw` and `team` are one for all, or one each."""
         context = self._context
         kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
-        positions = batch_arguments.as_points(at, "at")
+        positions = find_spawn_places(context, kind, at)
         count = len(positions)
         yaws = batch_arguments.as_numbers(yaw, "yaw", count)
         teams = batch_arguments.as_integers(team, "team", count)
-        positions = places_outside_solids(self._world, kinds[kind], positions)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:

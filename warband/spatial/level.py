@@ -23,6 +23,7 @@ from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
 from warband.spatial.floor_heights import FloorFinder
 from warband.spatial.formats import read_level
 from warband.spatial.formats.common import WALL_HEIGHT, LevelData
+from warband.spatial.formats.grids import as_blocked_cells, build_grid
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
 from warband.spatial.mesh.orientation import Orientation, find_orientation
@@ -43,11 +44,11 @@ _MAX_CACHED_SAMPLERS = 2
 
 
 class Level:
-    """A level, in metres with Z up. Make one with `load`, `from_triangles`, `from_boxes` or `from_heights`."""
+    """A level, in metres with Z up. Make one with `load`, or with a `from_` method such as `from_boxes`."""
 
     def __init__(self, mesh: Mesh) -> None:
         if not isinstance(mesh, Mesh):
-            raise UsageError("Make a level with Level.load, .from_triangles, .from_boxes or .from_heights.")
+            raise UsageError("Make a level with Level.load, .from_triangles, .from_boxes, .from_grid or .from_heights.")
         self._mesh = mesh
         self._bounds = np.stack([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
         make_read_only(self._bounds)
@@ -92,6 +93,15 @@ class Level:
 
         height = as_number(height, "height", 1e-3, 1e5)
         return cls._from_data(build_plan(area, height, as_number(scale, "scale", 1e-9, 1e6)), None)
+
+    @classmethod
+    def from_grid(cls, blocked: ArrayLike, cell: float = 1.0, height: float = WALL_HEIGHT) -> "Level":
+        """From rows of bools, true for a wall of this height. There are walls round the edge too.
+
+        Row r, column c of H rows has its middle at ((c + 0.5) * cell, (H - r - 0.5) * cell), as in a `.map` file.
+        """
+        cell = as_number(cell, "cell", 1e-6, 1e6)
+        return cls._from_data(build_grid(as_blocked_cells(blocked), cell, as_number(height, "height", 1e-3, 1e5)), None)
 
     @classmethod
     def _from_data(cls, data: LevelData, up: str | None) -> "Level":

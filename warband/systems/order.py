@@ -230,6 +230,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("skills", skills.regenerate_health),
         ("effects", application.apply_effects),
         ("effects", application.remove_effects),
+        ("effects", application.set_attributes),
         ("effects", application.end_abilities),
         ("obstacles", health.damage_obstacles),
         ("obstacles", health.destroy_obstacles),

@@ -26,19 +26,27 @@ class ComponentLocator:
         self._storage = storage
         self._entities = storage.entities
         self._tables = storage.tables
-        self._component = component
+        self.component = component
+        self.directory = storage.directory
         self.accessor_class = _accessor_class(storage.layouts[component])
+
+    def is_held_by(self, entity: int) -> bool:
+        """Whether an entity is alive and has the component."""
+        entities = self._entities
+        index = entity & INDEX_MASK
+        is_alive = index < len(entities.id_at) and entities.id_at[index] == entity
+        return is_alive and self.component in self._tables[entities.table_at[index]].components
 
     def address(self, entity: int) -> int:
         entities = self._entities
         try:
             index = entity & INDEX_MASK
             if entities.id_at[index] == entity:
-                start, size = self._tables[entities.table_at[index]].address_and_stride[self._component]
+                start, size = self._tables[entities.table_at[index]].address_and_stride[self.component]
                 return start + entities.row_at[index] * size
         except LookupError:
             pass
-        raise missing_component_error(self._storage, entity, self._storage.table_of(entity), self._component)
+        raise missing_component_error(self._storage, entity, self._storage.table_of(entity), self.component)
 
 
 class SpawnTemplate:

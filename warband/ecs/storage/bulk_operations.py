@@ -6,7 +6,7 @@ from warband.kernel import Mut, Span, i32, jit, native, u8
 from warband.kernel.primitives import address_of, load_word, move_bytes, prefetch
 
 NO_TABLE = -1  # as a table's number
-_PREFETCH_DISTANCE = 48  # in ids
+PREFETCH_DISTANCE = 48  # in ids
 
 
 @jit
@@ -35,7 +35,7 @@ def _copy_ends(target: int, source: int, size: int, piece: int) -> None:
 
 
 @jit
-def _prefetch_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
+def prefetch_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
     if at < len(ids):
         prefetch(directory.slots, ids[at] & INDEX_MASK)
 
@@ -44,7 +44,7 @@ def _prefetch_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
 def locate_entities(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
     """Find each entity's table and row. False if one is not alive."""
     for at, entity in enumerate(ids):
-        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
+        prefetch_slot(directory, ids, at + PREFETCH_DISTANCE)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
@@ -58,7 +58,7 @@ def read_components(directory: Directory, ids: Span[Entity], component: int, out
     """Copy each entity's component to `out`. False if one is not alive, or lacks the component."""
     size = directory.components[component].size
     for at, entity in enumerate(ids):
-        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
+        prefetch_slot(directory, ids, at + PREFETCH_DISTANCE)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
@@ -74,7 +74,7 @@ def write_components(directory: Directory, ids: Span[Entity], component: int, it
     """Overwrite each entity's component, which each must have."""
     size = directory.components[component].size
     for at, entity in enumerate(ids):
-        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
+        prefetch_slot(directory, ids, at + PREFETCH_DISTANCE)
         slot = directory.slot_of(entity)
         copy_item(directory.column(slot.table, component) + slot.row * size, address_of(items) + at * size, size)
 

@@ -45,12 +45,12 @@ CALLS = {
 """They are tried on the client, and then on the server."""
 
 READS_OF_ANYONE = (
-    *("id", "exists", "kind", "team", "position", "yaw", "mode", "custom_mode", "height"),
+    *("id", "exists", "existing", "kind", "team", "position", "yaw", "mode", "custom_mode", "height"),
     *("alive", "attribute", "has_tag", "has_tags", "wears"),
     *("session", "mount", "companion", "rider", "gait", "gait_phase", "skin", "identity"),
 )
 READS_OF_OWN = (
-    *("velocity", "floor", "goal_status", "strike_target", "sense_of", "sensed", "sensed_hazards"),
+    *("velocity", "floor", "cooldown", "goal_status", "strike_target", "sense_of", "sensed", "sensed_hazards"),
     *("view_anchor", "owns_mount", "save_mounts", "diagnose_mount", "temper"),
     *("experience", "level", "skill_points", "skills", "learnable", "inventory", "count", "durability"),
 )

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.goal import Goal
 from warband.components.movement import Mode
-from warband.ecs import dtype_of
+from warband.ecs import dtype_of, internals
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import uninterruptible
 from warband.simulation import batch_arguments
@@ -92,6 +92,13 @@ class Members:
             self._existing_ids()
             raise
 
+    def _read_fields(self, fields: internals.FieldRange) -> NDArray[Any]:
+        try:
+            return internals.read_fields(self._context.world, self._ids, fields)
+        except EntityError:
+            self._existing_ids()
+            raise
+
     def _has(self, component: type[object]) -> NDArray[np.bool_]:
         return self._context.world.has(self._existing_ids(), component)
 
@@ -106,6 +113,14 @@ class Members:
     def _write(self, component: type[object], **fields: object) -> None:
         try:
             self._context.world.write(self._ids, component, **fields)
+        except EntityError:
+            self._existing_ids()
+            raise
+
+    def _write_fields(self, fields: internals.FieldRange, values: ArrayLike) -> None:
+        """The caller has checked the values."""
+        try:
+            internals.write_fields(self._context.world, self._ids, fields, values)
         except EntityError:
             self._existing_ids()
             raise

@@ -53,9 +53,14 @@ def true_field_names(row: np.void) -> list[str]:
 
 def codes_to_names(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
     """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
-    return _name_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
+    return look_up_names(name_table(tuple(names)), codes)
+
+
+def look_up_names(table: NDArray[np.str_], codes: ArrayLike) -> NDArray[np.str_]:
+    """The same, given a `name_table`."""
+    return table.take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
 
 
 @lru_cache(maxsize=64)
-def _name_table(names: tuple[str, ...]) -> NDArray[np.str_]:
+def name_table(names: tuple[str, ...]) -> NDArray[np.str_]:
     return np.array(["", *map(str, names), ""])

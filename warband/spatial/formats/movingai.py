@@ -6,7 +6,7 @@ import numpy as np
 
 from warband.errors import LevelError
 from warband.spatial.formats.common import WALL_HEIGHT, LevelData, ReadRequest, check_cell_count, decode_lines, quoted
-from warband.spatial.mesh.builders import build_walled_grid
+from warband.spatial.formats.grids import build_grid
 
 _OPEN, _BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
 _UNKNOWN = re.compile(f"[^{_OPEN}{_BLOCKED}]")
@@ -33,5 +33,4 @@ def read_movingai(request: ReadRequest) -> LevelData:
         if len(row) != width:
             raise LevelError(f"Line {number} has {len(row)} cells, and the header gives a width of {width}.")
     cells = np.frombuffer("".join(row for _, row in rows).encode(), np.uint8).reshape(height, width)
-    soup = build_walled_grid(np.isin(cells, list(_BLOCKED.encode())), request.height or WALL_HEIGHT)
-    return LevelData(soup._replace(vertices=soup.vertices * (request.scale, request.scale, 1)), highest_floor=0.0)
+    return build_grid(np.isin(cells, list(_BLOCKED.encode())), request.scale, request.height or WALL_HEIGHT)

@@ -3,6 +3,7 @@
 import math
 
 from warband.components.abilities import EndAbility
+from warband.components.attributes import Attribute, SetAttribute, attribute_bit
 from warband.components.effects import (
     NO_EQUIPMENT,
     NO_ROW,
@@ -37,6 +38,18 @@ def apply_effects(request: ApplyEffect, runtime: Runtime) -> None:
 @system
 def remove_effects(request: RemoveEffect, runtime: Runtime) -> None:
     remove_effect(runtime, request)
+
+
+@system
+def set_attributes(request: SetAttribute, runtime: Runtime) -> None:
+    who = request.who
+    attribute = request.attribute
+    if who not in runtime.effect_lists or (attribute == Attribute.HEALTH and not runtime.bodies[who].alive):
+        return
+    attributes = runtime.attributes[who]
+    attributes.base[attribute] = runtime.rules.attributes[attribute].clamp(f64(request.value), attributes)
+    runtime.effect_lists[who].stale_attributes |= attribute_bit(attribute)
+    recompute(runtime, who, runtime.time.seconds)
 
 
 @system

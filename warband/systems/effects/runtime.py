@@ -84,7 +84,7 @@ def kill_character(runtime: Runtime, who: Entity, killer: Entity) -> None:
 
 @jit(inline=False)
 def apply_damage(runtime: Runtime, who: Entity, source: Entity, amount: f64, damage_type: int) -> None:
-    """Reduce health, through resistance and armour. Health falls in no other way."""
+    """Reduce health, through resistance and armour. No effect lowers it in another way."""
     attributes = runtime.attributes[who]
     rule = runtime.rules.damage_types[damage_type]
     if rule.resistance != NO_ATTRIBUTE:

@@ -25,6 +25,7 @@ from warband.content.rule_table.compiler import all_ability_sets, compile_rule_t
 from warband.content.rule_table.table import RuleTable
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.abilities.cooldowns import find_cooldowns
 from warband.simulation.features.abilities.upgrade import equip_new_defaults, grant_new_effects
 from warband.simulation.features.effects.upgrade import pool_rows
 from warband.simulation.renumbering import Renumbering, qualified_names
@@ -92,6 +93,7 @@ ABILITIES_FEATURE = Feature(
     components=_components,
     spawned=_spawned,
     upgraded=_upgraded,
+    prepare=[find_cooldowns.prepare],
     events={
         "jump": Jumped,
         "ability_started": Report(AbilityStarted, ability=ability_names),

@@ -5,8 +5,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.abilities import Activate, Equip, Loadout
 from warband.components.attributes import Attributes
+from warband.components.effects import EffectList
 from warband.components.life import Life, Respawn
 from warband.content.abilities.schema import ABILITIES, EQUIPMENT
+from warband.simulation.features.abilities.cooldowns import read_cooldowns
 from warband.simulation.features.abilities.loadouts import wears_any
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_method
@@ -21,6 +23,13 @@ class AbilityMembers(EffectMembers):
         others = self._entity_ids(other, "other")
         self._require_character("activate")
         self._send(Activate, ability=row, other=others)
+
+    @batch_method(float)
+    def cooldown(self, ability: str) -> NDArray[np.float64]:
+        """The seconds that are left of an ability's cooldown, or 0."""
+        row = self._context.content[ABILITIES].row(ability)
+        self._require_character("cooldown")
+        return read_cooldowns(self._context.world, self._read(EffectList), row)
 
     def equip(self, equipment: str) -> None:
         """Put equipment on as the next tick begins, in place of whatever is in its slot."""

@@ -5,19 +5,23 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.components.attributes import Attributes
+from warband.components.attributes import Attributes, SetAttribute
 from warband.components.body import Body
 from warband.components.effects import MISSING_INPUT, ApplyEffect, EffectList, Inputs, RemoveEffect
-from warband.components.tags import Tags
 from warband.content import KINDS
 from warband.content.attributes import ATTRIBUTES
 from warband.content.effects.schema import EFFECTS, EffectSettings
 from warband.content.tags import as_tag_name, tag_index
-from warband.ecs import dtype_of
+from warband.ecs import Schedule, dtype_of, internals
 from warband.errors import EntityError, UsageError, did_you_mean
 from warband.simulation import batch_arguments
-from warband.simulation.features.effects.batch_reads import read_attribute, read_tags
+from warband.simulation.command_order import ALL_COMMANDS
+from warband.simulation.features.effects.batch_reads import attribute_range, read_tag
 from warband.simulation.members.base import Members, batch_method, batch_property
+from warband.systems.effects.application import set_attributes
+
+_ALIVE = internals.field_range(Body, "alive")
+_IMMEDIATE_SCHEDULE = Schedule(set_attributes)
 
 
 class EffectMembers(Members):
@@ -26,16 +30,29 @@ class EffectMembers(Members):
     @batch_property(bool)
     def alive(self) -> NDArray[np.bool_]:
         """False from its death until it respawns, and once it is despawned."""
-        alive = np.array(self._context.world.is_alive(self._ids))
-        alive[alive] = self._context.world.read(self._ids[alive], Body)["alive"]
+        alive = self._context.world.has(self._ids, Body)
+        alive[alive] = internals.read_fields(self._context.world, self._ids[alive], _ALIVE)
         return alive
 
     @batch_method(float)
     def attribute(self, name: str, *, base: bool = False) -> NDArray[np.float32]:
         """The current value of an attribute, or its base."""
         row = self._context.content[ATTRIBUTES].row(name)
-        self._require_character("attribute", Attributes)
-        return read_attribute(self._context.world, self._existing_ids(), row, "base" if base else "current")
+        try:
+            return self._read_fields(attribute_range(row, "base" if base else "current"))
+        except EntityError:
+            self._require_character("attribute", Attributes)
+            raise
+
+    def set_attribute(self, name: str, value: ArrayLike) -> None:
+        """Set an attribute's base at once, within its bounds. No health kills, and the dead get none back."""
+        row = self._context.content[ATTRIBUTES].row(name)
+        values = self._numbers(value, "value")
+        self._require_character("set_attribute")
+        self._flush_pending(*ALL_COMMANDS)
+        self._send(SetAttribute, attribute=row, value=values)
+        with internals.holding_events(self._context.world):
+            _IMMEDIATE_SCHEDULE.flush(self._context.world)
 
     @batch_method(bool)
     def has_tag(self, name: str, *, exact: bool = False) -> NDArray[np.bool_]:
@@ -84,14 +101,11 @@ class EffectMembers(Members):
             names = [names]
         names = [as_tag_name(name) for name in names]
         index = tag_index(self._context.content)
-        world = self._context.world
-        tagged = np.asarray(world.has(self._existing_ids(), Tags))
-        words = read_tags(world, self._ids[tagged])["words"]
-        matches = np.zeros((len(names), len(self._ids)), dtype=bool)
-        for row, name in zip(matches, names, strict=True):
+        ids = self._existing_ids()
+        matches = np.zeros((len(names), len(ids)), dtype=bool)
+        for row, name in enumerate(names):
             if name in index.names:
-                word, bit = divmod(index.code(name, exact), 64)
-                row[tagged] = words[:, word] >> bit & 1
+                matches[row] = read_tag(self._context.world, ids, index.code(name, exact))
         return matches
 
     def _entity_ids(self, given: Members | ArrayLike | None, name: str) -> NDArray[np.int64]:
