@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from warband.simulation.sharing import Sharing
     from warband.simulation.simulation import Simulation
     from warband.spatial import Level
+    from warband.viewer.playing import play
+    from warband.viewer.view import View
 
 __version__ = "0.3.0"
 
@@ -33,9 +35,11 @@ __all__ = [
     "Sharing",
     "Simulation",
     "Spawn",
+    "View",
     "WarbandError",
     "content_json_schema",
     "explain",
+    "play",
 ]
 
 # Each is imported on first use, so that `import warband.ecs` loads no gameplay.
@@ -52,8 +56,10 @@ _EXPORT_MODULES = {
     "Sharing": "simulation.sharing",
     "Simulation": "simulation.simulation",
     "Spawn": "simulation.context",
+    "View": "viewer.view",
     "content_json_schema": "simulation.json_schemas",
     "explain": "simulation.explain",
+    "play": "viewer.playing",
 }
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name

@@ -1,14 +1,14 @@
 """Opening the window on the training ground, a scenario or a server."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TypedDict
 
 from warband.adapters import Stepper
-from warband.errors import UsageError, requires_extra
+from warband.errors import UsageError
 from warband.net import Spawner, connect
 from warband.simulation.scenarios import Scenario
+from warband.viewer.playing import MAX_CATCH_UP, check_can_play, run_window
 from warband.viewer.scene import ViewerScene
 from warband.viewer.training_ground import build_training_scene
 
@@ -31,23 +31,15 @@ def play(
     screenshot: Path | None,
 ) -> None:
     """Run the window until it is closed, or for `frames` frames."""
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    with requires_extra("play", "The window"):
-        import pygame
-    from warband.viewer.window import Window, open_display
+    check_can_play(screenshot, "--screenshot")
+    from warband.viewer.window import open_display
 
     given = [name for name, value in overrides.items() if value is not None]
     if given and (source is None or "://" in source):
         raise UsageError(f"--{given[0]} changes a scenario. Name one, such as battle.")
-    if screenshot and not (screenshot.suffix.lower() == ".png" and screenshot.parent.is_dir()):
-        raise UsageError(f"--screenshot is {screenshot}. Give a name that ends in .png, in a folder that exists.")
     open_display()  # so that a missing screen is reported before the slow start-up
     with ExitStack() as stack:
-        window = Window(_open_scene(source, overrides, threads, join, stack), keys)
-        stack.callback(window.close)
-        window.run(frames)
-        if screenshot:
-            pygame.image.save(window.canvas, screenshot)
+        run_window(_open_scene(source, overrides, threads, join, stack), keys, frames, screenshot)
 
 
 def _open_scene(
@@ -62,5 +54,4 @@ def _open_scene(
     sim = scenario.start(threads)
     players = scenario.settings.players
     player = Spawner(sim, players.kind, players.teams, players.at)(0) if join else None
-    # Few ticks a frame when it cannot keep up, so that the window stays responsive.
-    return ViewerScene(scenario.path.stem, sim, Stepper(sim, max_catch_up=0.05), player)
+    return ViewerScene(scenario.path.stem, sim, Stepper(sim, max_catch_up=MAX_CATCH_UP), player)

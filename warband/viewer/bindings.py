@@ -7,6 +7,7 @@ import pygame
 
 from warband.content.loading.files import read_toml
 from warband.errors import ContentError, did_you_mean
+from warband.viewer.keyboard import KeyboardLayout, key_name
 
 MOVE_ACTIONS = ("north", "south", "east", "west", "rise", "sink")
 DEFAULT_BINDINGS = {
@@ -38,11 +39,11 @@ PAD_BUTTONS = {
     if name.startswith("CONTROLLER_BUTTON_") and not name.endswith(("MAX", "INVALID"))
 }
 
-Bindings = dict[str, list[str]]
+Bindings = dict[str, list[str]]  # for each action, the names of buttons and of key positions
 
 
-def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = None) -> Bindings:
-    """The default bindings, overridden by a file. pygame's display must be initialised, as it names the keys."""
+def load_bindings(actions: Iterable[str], layout: KeyboardLayout, path: str | PathLike[str] | None) -> Bindings:
+    """The default bindings, overridden by a file, which names keys by their labels."""
     known = [*MOVE_ACTIONS, *actions]
     spare = iter(_SPARE_KEYS)
     bindings: Bindings = {}
@@ -56,16 +57,10 @@ def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = Non
     for action, inputs in read_toml(path).items() if path else ():
         if (name := action.lower()) not in bindings and name not in DEFAULT_BINDINGS:
             raise ContentError(f"{path}: there is no action {action!r}. {did_you_mean(action, known)}")
-        chosen[name] = [
-            _parse_input(each, f"{path}: {action}") for each in (inputs if isinstance(inputs, list) else [inputs])
-        ]
+        listed = inputs if isinstance(inputs, list) else [inputs]
+        chosen[name] = [layout.position(_parse_input(each, f"{path}: {action}")) for each in listed]
     taken = {each for inputs in chosen.values() for each in inputs}
     return {name: chosen.get(name, [each for each in inputs if each not in taken]) for name, inputs in bindings.items()}
-
-
-def key_name(key: int) -> str:
-    """A key's name: pygame's, or else SDL's, which also covers the keys that an English keyboard lacks."""
-    return pygame.key.name(key) or pygame.key.name(key, use_compat=False).lower()
 
 
 def _parse_input(given: object, where: str) -> str:

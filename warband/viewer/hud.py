@@ -24,6 +24,7 @@ class Hud:
         defined = scene.sim.content[ATTRIBUTES]
         self.values = {name: player.attribute(name) if name in defined else 0.0 for name in _ATTRIBUTES}
         self.tags = {name: player.has_tag(name) for name in (_DOUBLE_JUMPED, _COUNTER_WINDOW)}
+        self._has_flow = "melee" in scene.sim.features
         self._tier = 1
         self._seconds = 0.0
         self._message = ""
@@ -59,7 +60,9 @@ class Hud:
     def draw(self, ctx: DrawContext, counter_key: str) -> None:
         canvas = ctx.canvas
         values = self.values
-        area = pygame.Rect(0, 0, _WIDTH + 130, 66)
+        area = pygame.Rect(
+            0, 0, _WIDTH + (130 if self._has_flow else 24), 66 if self._has_flow or self.dash_segments() else 40
+        )
         area.midbottom = canvas.get_width() // 2, canvas.get_height() - 12
         ctx.fill_translucent(PANEL, area)
         bar = pygame.Rect(area.left + 12, area.top + 10, _WIDTH, 20)
@@ -68,8 +71,9 @@ class Hud:
         canvas.fill(GREEN if fraction > 0.35 else RED, (bar.topleft, (bar.width * fraction, bar.height)))
         ctx.text(f"{values['health']:.0f} / {values['max_health']:.0f}", center=bar.center)
         self._draw_mobility(canvas, bar.move(0, 30).inflate(0, -6))
-        ctx.text(f"Flow {values['flow']:.0f}", YELLOW, 26, topleft=(bar.right + 16, bar.top + 2))
-        ctx.text(f"tier {self._tier}", FAINT, topleft=(bar.right + 16, bar.top + 28))
+        if self._has_flow:
+            ctx.text(f"Flow {values['flow']:.0f}", YELLOW, 26, topleft=(bar.right + 16, bar.top + 2))
+            ctx.text(f"tier {self._tier}", FAINT, topleft=(bar.right + 16, bar.top + 28))
         if self.tags[_COUNTER_WINDOW]:
             ctx.panel([f"COUNTER: {counter_key}"], 34, midbottom=(area.centerx, canvas.get_height() // 2 - 60))
         if self._seconds < self._message_until:

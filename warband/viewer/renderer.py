@@ -42,10 +42,14 @@ class Renderer:
         ceiling = self.level_renderer.ceiling
         return ceiling if ceiling <= self._scene.sim.level.bounds[1, 2] else float("inf")
 
+    def widened(self, camera: Camera) -> Camera:
+        """The camera that the world is drawn through, whose view a dash widens."""
+        return replace(camera, scale=camera.scale / self.event_markers.fov_scale)
+
     def draw(self, canvas: pygame.Surface, camera: Camera, selected: int | None) -> None:
         scene = self._scene
         vision = Vision(self._scene)
-        ctx = DrawContext(canvas, replace(camera, scale=camera.scale / self.event_markers.fov_scale))
+        ctx = DrawContext(canvas, self.widened(camera))
         self.level_renderer.draw(ctx, scene.sim.tick / scene.sim.tick_rate, vision.zones)
         draw_obstacles(ctx, scene.world, self.ceiling)
         vision.tint_ground(ctx)
