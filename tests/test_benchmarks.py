@@ -55,7 +55,7 @@ def clone(tmp_path_factory):
 @pytest.fixture(scope="module")
 def done(clone):
     chosen = "(few or test_get) and (new_ or warband or entt) or (test_skirmish and 100-) or test_errands"
-    return run(clone, "--quick", "--out", "report", "-k", chosen)
+    return run(clone, "--quick", "--out", "report", "-k", f"{chosen} or test_frame_calls")
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +100,12 @@ def test_a_peer_that_crashes_or_cannot_be_read_costs_the_later_ones_nothing(page
 def test_the_small_game_ends_alike_on_esper_and_warband(page):
     results = {row["Entrant"]: row["Result"] for row in rows(page, "Gameplay beside its peers")}
     assert results == {"Warband": "exactly as the rules say", "esper": "exactly as the rules say"}
+
+
+def test_each_call_of_a_frame_is_timed_for_one_and_for_crowds(page):
+    table = rows(page, "The calls of a frame")
+    assert [row.pop("Characters") for row in table] == ["1", "100", "1,000"]
+    assert [[bool(re.fullmatch(f"{FIGURE} .s", cell)) for cell in row.values()] for row in table] == [[True] * 5] * 3
 
 
 def test_navigation_is_not_run_without_its_maps(page):

@@ -6,6 +6,7 @@ from functools import partial
 
 from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
+from benchmarks.report.frame_calls import frame_calls
 from benchmarks.report.headlines import headlines
 from benchmarks.report.mirroring import mirroring
 from benchmarks.report.navigation import PATH_WORKLOADS, navigation
@@ -25,6 +26,7 @@ def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
     yield from ["## Navigation", *navigation(results)]
     yield from ["## The engine beside its peers", *engine(results), charts.get("engine", "")]
     yield from ["## Inside an esper game", *mirroring(results)]
+    yield from ["## The calls of a frame", *frame_calls(results)]
     yield from ["## Features and the network", features(results)]
     yield from ["## Compiling", *compiling(results)]
     yield from entrants(results)
