@@ -1,5 +1,6 @@
 """The Python on each page of the manual runs, and its links lead somewhere."""
 
+import os
 import re
 import subprocess
 import sys
@@ -23,7 +24,10 @@ def anchors_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name)
 def test_the_python_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(code_of(page), "utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=900)
+    environment = os.environ | {"SDL_VIDEODRIVER": "dummy"}
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900
+    )
     assert done.returncode == 0, done.stderr
 
 

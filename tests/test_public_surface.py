@@ -151,7 +151,7 @@ def listed_members() -> dict[type, set[str]]:
                 re.findall(r"[( ]([a-z_]+)(?=[=,)])", entry.written) if dataclasses.is_dataclass(entry.top) else ()
             )
             listed.setdefault(entry.top, set()).update([entry.member] if entry.member else arguments)
-    return listed | {wb.Crowd: listed[wb.Character]}
+    return listed | {wb.Crowd: listed[wb.Crowd] | listed[wb.Character]}
 
 
 @cache

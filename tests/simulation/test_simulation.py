@@ -181,7 +181,7 @@ def test_bad_options_are_refused(flat_level, options, message):
     ("misuse", "message"),
     [
         (lambda sim: sim.spawn("solider", at=(0, 0, 0)), "Did you mean 'soldier'"),
-        (lambda sim: sim.spawn("soldier", at=(0, 0)), r"`at` has shape \(2,\)"),
+        (lambda sim: sim.spawn("soldier", at=(0, 0, 0, 0)), r"`at` has shape \(4,\)"),
         (lambda sim: sim.spawn("soldier", at=(0, np.nan, 0)), "`at` has nan"),
         (lambda sim: sim.spawn("soldier", at="here"), "`at` is 'here'"),
         (lambda sim: sim.spawn("soldier", at=(0, 0, 0), yaw=np.inf), "`yaw` has inf"),

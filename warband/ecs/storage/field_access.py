@@ -28,10 +28,10 @@ class FieldRange(NamedTuple):
 
 def field_range(component: type, *names: str) -> FieldRange:
     """One field; or several of one type that follow each other, as an array; or with no names, the whole component."""
-    dtype = require_layout(component, "component").dtype
+    layout = require_layout(component, "component")
     if not names:
-        return FieldRange(component, 0, dtype)
-    fields = [(dtype.fields or {})[name][:2] for name in names]
+        return FieldRange(component, 0, layout.dtype)
+    fields = [(layout.dtype[name], layout.by_name[name].offset) for name in names]
     first, offset = fields[0]
     assert fields == [(first, offset + at * first.itemsize) for at in range(len(names))]
     return FieldRange(component, offset, first if len(names) == 1 else np.dtype((first, len(names))))
