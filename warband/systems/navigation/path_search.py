@@ -140,13 +140,15 @@ def read_corridor(
             link = straightest_link(navmesh, graph, path, here, node, query.link_speed)
         here = copy(corner.point if link == NO_LINK else navmesh.links[link].start)
         corridor.append(here.position, link)
-        if node < 0 or corridor.count == CORRIDOR_CORNERS:
+        is_goal = node < 0 and corner.is_on_path
+        if is_goal or corridor.count == CORRIDOR_CORNERS:
             break
         if link != NO_LINK:
             here = inset(navmesh, navmesh.links[link].landing)
         node = search.parents[node] if corner.is_on_path else node
-    if node < 0:
+    if is_goal:
         corridor.end = CorridorEnd.GOAL
     else:
-        corridor.remaining += (path.point_of(graph, node).position - here.position).length() + search.cost_from(node)
+        onward = search.cost_from(node) if node >= 0 else f32(0)
+        corridor.remaining += (path.point_of(graph, node).position - here.position).length() + onward
     result.corridor = corridor
