@@ -9,6 +9,8 @@ from warband.content.crafting.table import CraftingTable, RecipeRule
 from warband.content.tables import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, assign, bundle, copy, jit, local, system
 from warband.spatial import Neighbour
+from warband.systems.obstacles.settling import SettleAccess, settle_item
+from warband.systems.obstacles.waking import has_level_changed
 from warband.systems.platform_riding import carry_item, has_platforms
 
 
@@ -21,6 +23,11 @@ def add_stations_to_grid(me: Entity, station: Station, requests: Reader[Craft], 
 @system(when=has_platforms)
 def carry_stations(station: Mut[Station], terrain: Terrain, time: Time) -> None:
     station.position, station.rides = carry_item(terrain, station.position, station.rides, time)
+
+
+@system(when=has_level_changed)
+def settle_stations(me: Entity, station: Mut[Station], access: SettleAccess) -> None:
+    station.position = settle_item(me, station.position, access)
 
 
 @bundle

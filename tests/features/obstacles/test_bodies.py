@@ -6,9 +6,12 @@ import pytest
 import warband as wb
 from tests.features.arena import FLOOR, wait
 from tests.features.obstacles.shapes import box, level_of, octahedron
-from tests.features.skill_scenes import scene
+from tests.features.skill_scenes import learn_with_prerequisites, press_and_wait, scene
 from warband.components.body import Transform
+from warband.components.crafting import Station
 from warband.components.items import Loot, Prop
+from warband.components.mobility import Pickup
+from warband.content.crafting.schema import STATIONS
 from warband.spatial import Platform
 
 RADIUS = 0.34
@@ -48,13 +51,58 @@ def test_whatever_lies_on_an_obstacle_falls_when_it_goes():
     assert not sim.world.get(prop, Prop).flying
 
 
-def test_items_are_not_buried():
+ITEMS = {
+    Loot: lambda sim, at: sim.spawn_loot("scrap", at),
+    Prop: lambda sim, at: sim.spawn_prop("crate", at),
+    Pickup: lambda sim, at: sim.spawn_pickup("pistol", at),
+    Station: lambda sim, at: sim.spawn_station(sim.content[STATIONS].names[0], at),
+}
+
+
+@pytest.mark.parametrize("item", ITEMS)
+def test_items_are_not_buried(item):
     sim, _ = scene()
-    loot, prop = sim.spawn_loot("scrap", (6, 0.5, 0)), sim.spawn_prop("crate", (6, -0.5, 0))
+    before = ITEMS[item](sim, (6, 0.5, 0))
     sim.add_obstacle((4, -1, 0), (8, 1, 3))
     sim.step()
-    assert tuple(sim.world.get(loot, Loot).position) == pytest.approx((6, 1.1, 0), abs=0.02)
-    assert tuple(sim.world.get(prop, Prop).position) == pytest.approx((6, -1.1, 0), abs=0.02)
+    after = ITEMS[item](sim, (6, -0.5, 0))
+    assert tuple(sim.world.get(before, item).position) == pytest.approx((6, 1.1, 0), abs=0.02)
+    assert tuple(sim.world.get(after, item).position) == pytest.approx((6, -1.1, 0), abs=0.02)
+
+
+@pytest.mark.parametrize("item", [Loot, Pickup, Station])
+@pytest.mark.parametrize("hover", [0, 1])
+def test_an_item_keeps_its_height_over_a_floor_that_sinks_and_goes(item, hover):
+    sim, _ = scene()
+    deck = sim.add_obstacle((44, -2, 4), (56, 2, 5))
+    over_floor, over_nothing = (ITEMS[item](sim, (x, 0, 5 + hover)) for x in (46, 54))
+    for _ in range(50):
+        sim.step()
+        deck.move_to(deck.centre - (0, 0, 0.02))
+    sim.step()
+    assert sim.world.get(over_floor, item).position.z == pytest.approx(4 + hover, abs=0.01)
+    deck.remove()
+    sim.step()
+    assert tuple(sim.world.get(over_floor, item).position) == pytest.approx((46, 0, hover), abs=0.01)
+    assert not sim.world.is_alive(over_nothing)
+
+
+@pytest.mark.parametrize(("x", "expected"), [(10, (10, 0, 0)), (20, (19 - RADIUS, 0, 2)), (54, None)])
+def test_a_teleport_point_moves_as_its_owner_would(x, expected):
+    sim, hero = scene()
+    learn_with_prerequisites(sim, hero, "Teleport")
+    decks = [sim.add_obstacle((at - 3, -3, 1), (at + 3, 3, 2)) for at in (10, 20, 54)]
+    for place in (x, 0, 2), (0, 0, 0):
+        hero.teleport(place)
+        sim.step(5)
+        press_and_wait(sim, hero, "teleport", 0.5)
+    decks[0].remove()
+    decks[2].remove()
+    sim.add_obstacle((19, -3, 2), (23, 3, 9))
+    sim.step()
+    press_and_wait(sim, hero, "teleport")
+    ends = sim.events("teleported").position
+    assert ends.ravel() == pytest.approx(expected or (), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +224,15 @@ def test_a_ridden_mount_is_freed_with_its_rider(bottom):
     assert hero.has_tag("State.Mounted")
     assert x - 3.5 < hero.position[0] < x - 2.2
     sim.validate()
+
+
+@pytest.mark.parametrize(("rise", "events"), [(0.003, 0), (0.02, 2)])
+def test_a_graze_on_a_mount_sends_no_event(rise, events):
+    sim, hero = scene()
+    mount = _ride(sim, hero)
+    sim.add_obstacle((-9, -9, -1), (9, 9, mount.position[2] + rise))
+    sim.step()
+    assert len(sim.events("crushed")) == events
 
 
 def test_a_mount_is_not_summoned_into_an_obstacle_and_stops_at_a_new_lintel():

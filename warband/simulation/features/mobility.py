@@ -7,13 +7,13 @@ from warband.content.abilities.schema import EQUIPMENT
 from warband.content.loading.files import builtin_file
 from warband.content.mobility.schema import MODULE
 from warband.content.mobility.table import compile_mobility
-from warband.ecs import Point
 from warband.errors import UsageError
 from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
+from warband.simulation.features.obstacles.queries import place_for_item
 from warband.simulation.sharing import Sharing
-from warband.systems.mobility.pickups import carry_pickups, take_pickups
+from warband.systems.mobility.pickups import carry_pickups, settle_pickups, take_pickups
 from warband.systems.order import systems_of
 
 MAX_PICKUP_REACH = 100.0  # m
@@ -22,7 +22,7 @@ MAX_PICKUP_REACH = 100.0  # m
 def spawn_pickup(context: Context, equipment: str, at: ArrayLike, reach: float, on_touch: bool) -> int:
     context.require("mobility", "spawn_pickup")
     row = context.content[EQUIPMENT].row(equipment)
-    position = Point(*batch_arguments.as_points(at, "at", 1)[0])
+    position = place_for_item(context, at)
     if not 0 < batch_arguments.as_numbers(reach, "reach", 1)[0] <= MAX_PICKUP_REACH:
         raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {MAX_PICKUP_REACH:g} metres.")
     return context.world.spawn(Pickup(position, row, reach, on_touch))
@@ -35,5 +35,5 @@ MOBILITY_FEATURE = Feature(
     files=[builtin_file("mobility/mobility.toml")],
     tables=lambda context: [compile_mobility(context.content)],
     events={"dash": Dashed},
-    sharing=Sharing(server_only=[take_pickups, carry_pickups], shown={Pickup: ()}, predicted=[Dashed]),
+    sharing=Sharing(server_only=[take_pickups, carry_pickups, settle_pickups], shown={Pickup: ()}, predicted=[Dashed]),
 )

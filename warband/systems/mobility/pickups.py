@@ -11,6 +11,8 @@ from warband.components.terrain import Terrain
 from warband.ecs import Commands, Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
 from warband.spatial import Neighbour
 from warband.systems.line_of_sight import is_item_in_sight
+from warband.systems.obstacles.settling import SettleAccess, settle_item
+from warband.systems.obstacles.waking import has_level_changed
 from warband.systems.platform_riding import carry_item, has_platforms
 
 
@@ -56,3 +58,8 @@ def _can_take(other: Neighbour, pickup: Pickup, params: TakePickupsParams) -> bo
 @system(when=has_platforms)
 def carry_pickups(pickup: Mut[Pickup], terrain: Terrain, time: Time) -> None:
     pickup.position, pickup.rides = carry_item(terrain, pickup.position, pickup.rides, time)
+
+
+@system(when=has_level_changed)
+def settle_pickups(me: Entity, pickup: Mut[Pickup], access: SettleAccess) -> None:
+    pickup.position = settle_item(me, pickup.position, access)

@@ -6,7 +6,7 @@ from warband.components.movement import Crushed, Movement
 from warband.content.mounts.table import MountTable
 from warband.ecs import Entity, Lookup, Mut, Writer, assign, system
 from warband.systems.movement.mover_state import is_grounded
-from warband.systems.obstacles.crushing import CrushAccess, resolve_crush
+from warband.systems.obstacles.crushing import CrushAccess, is_worth_reporting, resolve_crush
 from warband.systems.obstacles.waking import has_level_changed, is_near_change
 
 
@@ -33,5 +33,6 @@ def free_crushed_mounts(
         rider = transforms[mount.rider]
         rider.position += crushed.position - foot
         transforms[me].position = crushed.position
-        crushes.send(crushed)
-        crushes.send(Crushed(mount.rider, rider.position, True, crushed.obstacle))
+        if is_worth_reporting(crushed, foot):
+            crushes.send(crushed)
+            crushes.send(Crushed(mount.rider, rider.position, True, crushed.obstacle))

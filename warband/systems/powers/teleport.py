@@ -1,14 +1,21 @@
 """Teleporting: place one anchor, place another, and then move between them until they expire."""
 
+import math
+
 from warband.components.abilities import AbilityStarted
+from warband.components.body import Body
+from warband.components.frames import UP
 from warband.components.life import Respawned
-from warband.components.movement import Place
+from warband.components.movement import Gravity, Place
 from warband.components.powers import Anchored, TeleportAnchors, Teleported
 from warband.components.terrain import Terrain
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f64, jit, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, f64, jit, system
 from warband.spatial import Capsule
 from warband.systems.clock import end_of_tick
 from warband.systems.movement.free_place import is_free
+from warband.systems.obstacles.crushing import CrushAccess, resolve_crush
+from warband.systems.obstacles.settling import height_over_vacated
+from warband.systems.obstacles.waking import has_level_changed
 from warband.systems.platform_riding import has_platforms, platform_under_body
 from warband.systems.powers.casting import CasterAccess
 
@@ -67,6 +74,39 @@ def carry_anchors(anchors: Mut[TeleportAnchors], terrain: Terrain, time: Time) -
         anchors.first = terrain.platforms.carry(anchors.first_platform, anchors.first, start, end)
     if start < anchors.expires_at and anchors.second_platform >= 0:
         anchors.second = terrain.platforms.carry(anchors.second_platform, anchors.second, start, end)
+
+
+@system(when=has_level_changed)
+def settle_anchors(
+    me: Entity,
+    anchors: Mut[TeleportAnchors],
+    body: Body,
+    gravity: Gravity | None,
+    access: CrushAccess,
+    commands: Commands,
+) -> None:
+    """Move each anchor as its owner would be moved there. If one has no floor left below, both are gone."""
+    if access.time.seconds < anchors.expires_at:
+        up = UP if gravity is None else gravity.up
+        anchors.first, keeps_first = _settled(me, Capsule(anchors.first, body.radius, body.height, up), access)
+        anchors.second, keeps_second = _settled(me, Capsule(anchors.second, body.radius, body.height, up), access)
+        if not (keeps_first and keeps_second):
+            commands.remove(me, TeleportAnchors)
+
+
+@jit(inline=False)
+def _settled(me: Entity, capsule: Capsule, access: CrushAccess) -> tuple[Point, bool]:
+    """Where an anchor is after this tick's changes, and whether it is kept."""
+    crushed = resolve_crush(me, capsule, True, access)
+    if crushed.obstacle != 0 or capsule.up.z != 1:
+        return crushed.position, True
+    hover = height_over_vacated(capsule.foot, access.changes)
+    if hover == math.inf:
+        return capsule.foot, True
+    reach = f32(max(capsule.foot.z - access.terrain.kill_height, 0.0))
+    floor = access.terrain.sweep(capsule, UP * -reach, access.time.seconds)
+    drop = max(floor.fraction * reach - hover, f32(0))
+    return capsule.foot - UP * drop, floor.found
 
 
 @system

@@ -8,19 +8,18 @@ from warband.content.crafting.schema import RECIPES, STATIONS
 from warband.content.crafting.table import compile_crafting
 from warband.content.items import ITEMS
 from warband.content.loading.files import builtin_file
-from warband.ecs import Point
 from warband.errors import UsageError
-from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.obstacles.queries import place_for_item
 from warband.simulation.sharing import Sharing
-from warband.systems.crafting import carry_stations
+from warband.systems.crafting import carry_stations, settle_stations
 from warband.systems.order import systems_of
 
 
 def spawn_station(context: Context, station: str, at: ArrayLike) -> int:
     context.require("crafting", "spawn_station")
-    position = Point(*batch_arguments.as_points(at, "at", 1)[0])
+    position = place_for_item(context, at)
     return context.world.spawn(Station(position, context.content[STATIONS].row(station)))
 
 
@@ -40,6 +39,9 @@ CRAFTING_FEATURE = Feature(
     tables=lambda context: [compile_crafting(context.content)],
     events={"crafted": Report(Crafted, recipe=lambda content: content[RECIPES].names)},
     sharing=Sharing(
-        server_only=[carry_stations], shown={Station: ()}, private=[Crafted], requests={Craft: _validate_request}
+        server_only=[carry_stations, settle_stations],
+        shown={Station: ()},
+        private=[Crafted],
+        requests={Craft: _validate_request},
     ),
 )

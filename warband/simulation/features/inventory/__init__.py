@@ -11,11 +11,11 @@ from warband.content.inventory.table import compile_inventory
 from warband.content.items import ITEMS
 from warband.content.loading.files import builtin_file
 from warband.content.tables import to_span
-from warband.ecs import Point, u16, u32
+from warband.ecs import u16, u32
 from warband.errors import InvariantError
-from warband.simulation import batch_arguments
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.obstacles.queries import place_for_item
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
@@ -23,13 +23,13 @@ from warband.systems.order import systems_of
 def spawn_loot(context: Context, item: str, at: ArrayLike, count: int) -> int:
     context.require("inventory", "spawn_loot")
     row = context.content[ITEMS].row(item)
-    position = Point(*batch_arguments.as_points(at, "at", 1)[0])
+    position = place_for_item(context, at)
     return context.world.spawn(Loot(position, arguments.as_integer(count, "count", 1, MAX_STACK_SIZE), row))
 
 
 def spawn_prop(context: Context, prop: str, at: ArrayLike) -> int:
     context.require("inventory", "spawn_prop")
-    position = Point(*batch_arguments.as_points(at, "at", 1)[0])
+    position = place_for_item(context, at)
     return context.world.spawn(Prop(position, context.content[PROPS].row(prop)))
 
 
