@@ -21,7 +21,7 @@ class LevelOptions(TypedDict):
     """The options of `Level.load`."""
 
     up: str | None
-    scale: float
+    scale: float | None
     height: float | None
     walls: list[str] | None
 

@@ -214,7 +214,7 @@ def check(
     """Validate files, and list their problems. Content files are laid over one another, in order."""
     from warband.cli.checking import LevelOptions, check_files
 
-    level_options = LevelOptions(up=up, scale=1.0 if scale is None else scale, height=height, walls=walls)
+    level_options = LevelOptions(up=up, scale=scale, height=height, walls=walls)
     if not check_files(files, level_options):
         raise Exit(BAD_INPUT)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, f32, f64, jit, local, native, struct
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit, local, native, struct
 from warband.spatial.arrays import as_span
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import from_point, to_vec3d
@@ -67,7 +67,14 @@ class FloorTable:
     def _has_room(self, item: int, contact: Vec3d, headroom: f32) -> bool:
         test = self.test
         probe = StandingTest(
-            test.geometry, test.facing, test.enclosing, test.is_floor, _PROBE_RADIUS, headroom, test.ray_length
+            test.geometry,
+            test.facing,
+            test.enclosing,
+            test.is_floor,
+            _PROBE_RADIUS,
+            headroom,
+            test.ray_length,
+            copy(test.bottomless),
         )
         normal = test.geometry.triangles[item].normal
         for x, y in _PROBE_OFFSETS:
@@ -101,6 +108,7 @@ class FloorFinder:
             0,
             0,
             ray_length,
+            orientation.bottomless,
         )
         self.table = FloorTable(test, top)
         self._native_table = local(self.table)

@@ -22,7 +22,7 @@ from warband.spatial.collision.geometry import Geometry, build_geometry
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
 from warband.spatial.floor_heights import FloorFinder
 from warband.spatial.formats import read_level
-from warband.spatial.formats.common import WALL_HEIGHT, LevelData
+from warband.spatial.formats.common import WALL_HEIGHT, LevelData, as_scale
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
 from warband.spatial.mesh.orientation import Orientation, find_orientation
@@ -66,7 +66,7 @@ class Level:
         cls,
         path: str | os.PathLike[str],
         up: str | None = None,
-        scale: float = 1.0,
+        scale: float | None = None,
         *,
         height: float | None = None,
         walls: Iterable[str] | None = None,
@@ -86,12 +86,12 @@ class Level:
             raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
 
     @classmethod
-    def from_polygons(cls, area: object, height: float = WALL_HEIGHT, *, scale: float = 1.0) -> "Level":
+    def from_polygons(cls, area: object, height: float = WALL_HEIGHT, *, scale: float | None = None) -> "Level":
         """From a walkable area, as a shapely geometry or its WKT. Its edges and its holes are walls of this height."""
         from warband.spatial.formats.plans import build_plan
 
         height = as_number(height, "height", 1e-3, 1e5)
-        return cls._from_data(build_plan(area, height, as_number(scale, "scale", 1e-9, 1e6)), None)
+        return cls._from_data(build_plan(area, height, as_scale(scale), is_unit_given=scale is not None), None)
 
     @classmethod
     def _from_data(cls, data: LevelData, up: str | None) -> "Level":
@@ -341,7 +341,7 @@ class Level:
 
     @cached_property
     def _orientation(self) -> Orientation:
-        return find_orientation(self._mesh)
+        return find_orientation(self._mesh, self.geometry)
 
     @cached_property
     def _middle_standing_place(self) -> Floats:

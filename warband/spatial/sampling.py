@@ -17,6 +17,7 @@ from warband.spatial.arrays import as_span
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import Capsule, from_point, to_point, to_vec3, to_vec3d
 from warband.spatial.collision.triangle import MISS, Triangle, ray_hit_time
+from warband.spatial.mesh.bottomless import BottomlessSolids
 from warband.spatial.mesh.orientation import Orientation
 from warband.spatial.neighbours.grid import Neighbour, NeighbourGrid
 from warband.spatial.neighbours.spatial_hash import SpatialHash
@@ -48,6 +49,7 @@ class StandingTest:
     radius: f32
     height: f32
     ray_length: f32  # a ray this long leaves the level from anywhere in it
+    bottomless: BottomlessSolids
 
     @jit(inline=False)
     def foot_position(self, item: int, contact: Vec3d) -> Point:
@@ -76,7 +78,7 @@ class StandingTest:
                 if time < earliest:
                     earliest = time
                     is_under_a_top = sign * self.facing[item] > 0
-        if solids > 0:
+        if solids > 0 or self.bottomless.contains(self.geometry, centre):
             return False
         if is_underside:  # a ceiling or the bottom of a slab; but with nothing above or below, a floor inside out
             return not (is_under_a_top or self.geometry.ray(contact - Vec3(0, 0, 0.01), -upwards).found)
@@ -169,7 +171,11 @@ class Sampler:
         self._cumulative_area = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
         facing: Span[i32] = as_span(orientation.facing)
         enclosing: Span[i32] = as_span(orientation.enclosing)
-        self._test = local(StandingTest(geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2))
+        self._test = local(
+            StandingTest(
+                geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2, orientation.bottomless
+            )
+        )
         self._radius = radius
         self._height = height
         self._angle_deg = angle_deg

@@ -1,7 +1,7 @@
 """The inside of a level: which points are in a closed solid, or under the ground.
 
-A closed shell that faces inwards is a room or a cave. An open mesh has no inside, unless it faces up and covers most
-of the level: then it is ground, and what lies under it, with nothing further down, is solid.
+A closed shell that faces inwards is a room or a cave. An open mesh has no inside, unless the ground closes it, or it
+faces up and covers most of the level: then it is ground, and what lies under it, with nothing further down, is solid.
 """
 
 import math
@@ -15,6 +15,7 @@ from warband.spatial.arrays import as_span
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.obstacles import vertical_crossing
 from warband.spatial.collision.shapes import from_point
+from warband.spatial.mesh.bottomless import BottomlessSolids
 from warband.spatial.mesh.orientation import Orientation
 
 _MIN_GROUND_COVER = 0.5  # of the level's footprint
@@ -43,6 +44,7 @@ class SolidTable:
     faces: Span[SolidFace]
     bottom: f64  # below every triangle
     top: f64  # above every triangle
+    bottomless: BottomlessSolids
 
     @jit(inline=False)
     def interior_at(self, geometry: Geometry, point: Point) -> int:
@@ -68,6 +70,8 @@ class SolidTable:
                 leaves_solid = side * face.solids > 0
         if solids > hollows or (solids > 0 and leaves_solid):  # the second is a pillar in a room
             return int(Interior.SOLID)
+        if self.bottomless.contains(geometry, point):
+            return int(Interior.SOLID)
         is_buried = nearest >= 0 and self.faces[nearest].is_ground and not is_over_something
         return int(Interior.GROUND) if is_buried else int(Interior.NONE)
 
@@ -83,4 +87,4 @@ def build_solid_table(geometry: Geometry, orientation: Orientation, bounds: Floa
     faces["solids"] = orientation.enclosing * ~orientation.is_inverted
     faces["hollows"] = orientation.enclosing * orientation.is_inverted
     faces["is_ground"] = is_open_top & (is_wide and is_open_top.sum() > _MAX_SHEET_TRIANGLES)
-    return SolidTable(as_span(faces), float(bounds[0, 2]) - 1, float(bounds[1, 2]) + 1)
+    return SolidTable(as_span(faces), float(bounds[0, 2]) - 1, float(bounds[1, 2]) + 1, orientation.bottomless)

@@ -143,6 +143,17 @@ def test_scale_mends_a_plan_in_millimetres_and_a_small_one_gets_a_hint():
     assert "millimetres" in wb.Level.from_polygons(shapely.box(0, 0, 1800, 8000)).hints[0]
 
 
+def test_a_vast_plan_is_in_metres_once_its_scale_says_so(tmp_path):
+    plain = shapely.box(0, 0, 12_000, 9000)
+    (tmp_path / "plain.wkt").write_text(plain.wkt)
+    (tmp_path / "mine.toml").write_text('level = { file = "plain.wkt", scale = 1 }\ngroups = [{ count = 1 }]')
+    with pytest.raises(LevelError, match="scale=1 for metres"):
+        wb.Level.load(tmp_path / "plain.wkt")
+    from_scenario, _ = wb.Scenario.load(tmp_path / "mine.toml").lay_out()
+    for level in wb.Level.from_polygons(plain, scale=1), wb.Level.load(tmp_path / "plain.wkt", scale=1), from_scenario:
+        assert (floor_area(level), level.hints) == (pytest.approx(plain.area), ())
+
+
 @pytest.mark.parametrize(
     "area",
     [

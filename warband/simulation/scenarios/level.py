@@ -59,7 +59,9 @@ class LevelSettings(Model):
 
     file: str | None = setting(None, "", "A level file, relative to the scenario file.", min_length=1)
     up: Literal["y", "z"] | None = setting(None, "", "The file's up axis. By default it is its format's usual one.")
-    scale: float = setting(1.0, "m", "The length of one unit of the file, or of one cell of a map.", gt=0)
+    scale: float | None = setting(
+        None, "m", "The length of a unit of the file, or of a map's cell. By default 1.", gt=0
+    )
     height: float | None = setting(None, "m", "The height of a map's walls, or of white in a heightmap.", gt=0)
     walls: tuple[str, ...] | None = setting(None, "", "The layers of a Tiled map that block.")
     generator: Literal["battlefield"] | None = setting(None, "", "Makes a level to fit the agents, from the seed.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from warband.arguments import as_number
 from warband.errors import LevelError, UsageError
-from warband.spatial.formats.common import LevelData, ReadRequest, read_file
+from warband.spatial.formats.common import LevelData, ReadRequest, as_scale, read_file
 
 
 class _Format(NamedTuple):
@@ -36,7 +36,7 @@ _FORMATS = {
 
 
 def read_level(
-    path: Path, up: str | None, scale: float, height: float | None, walls: Iterable[str] | None
+    path: Path, up: str | None, scale: float | None, height: float | None, walls: Iterable[str] | None
 ) -> tuple[LevelData, str | None]:
     """A file's contents with Z up; and which of its axes that was, if there is a choice."""
     file_format = _find_format(path)
@@ -49,14 +49,14 @@ def read_level(
     if height is not None:
         height = as_number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
-    scale = as_number(scale, "scale", 1e-9, 1e6)
+    unit = as_scale(scale)
     data = read_file(path)
     if path.suffix.lower() == ".json" and b'"coordinates"' in data and b'"tilewidth"' not in data:
         file_format = _FORMATS[".geojson"]
     read = resolve_name(f"{__name__}.{file_format.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
-            level_data: LevelData = read(ReadRequest(path, data, scale, height, layers))
+            level_data: LevelData = read(ReadRequest(path, data, unit, height, layers, scale is not None))
     except RecursionError:
         raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from warband.arguments import as_number
 from warband.errors import LevelError, LimitError
 from warband.files import FileTooLargeError, decode, read_bytes
 from warband.spatial.mesh.builders import TriangleSoup
@@ -26,6 +27,7 @@ class ReadRequest:
     scale: float
     height: float | None
     walls: tuple[str, ...] | None
+    is_unit_given: bool  # or else `scale` is the default
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class LevelData:
     volumes: tuple[Volume, ...] = ()
     hints: tuple[str, ...] = ()  # why it may not be as its maker meant
     notes: tuple[str, ...] = ()  # what was left out, and needs no action
+
+
+def as_scale(scale: float | None) -> float:
+    """The metres in one unit of a level's source."""
+    return 1.0 if scale is None else as_number(scale, "scale", 1e-9, 1e6)
 
 
 def read_file(path: Path) -> bytes:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.kernel import Mut, Span, i32, jit, native
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.mesh.bottomless import BottomlessSolids, OpenShells, find_bottomless_solids
 from warband.spatial.mesh.cleaning import Mesh
 
 Labels = NDArray[np.int32]
@@ -24,15 +26,16 @@ class Orientation:
     enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
     in_outer_shell: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
     is_inverted: NDArray[np.bool_]  # whether it is of any other closed shell that faces inwards, as a cave does
+    bottomless: BottomlessSolids
 
     def with_outer_shell_solid(self) -> "Orientation":
         """The other interpretation of such a shell: a solid that is inside out."""
         facing = np.where(self.in_outer_shell, -self.facing, self.facing)
         enclosing = np.where(self.in_outer_shell, facing, self.enclosing)
-        return Orientation(facing, enclosing, np.zeros_like(self.in_outer_shell), self.is_inverted)
+        return Orientation(facing, enclosing, np.zeros_like(self.in_outer_shell), self.is_inverted, self.bottomless)
 
 
-def find_orientation(mesh: Mesh) -> Orientation:
+def find_orientation(mesh: Mesh, geometry: Geometry) -> Orientation:
     a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
     twice_area = np.cross(b - a, c - a)
     volumes = np.einsum("ij,ij->i", a, twice_area)
@@ -50,10 +53,16 @@ def find_orientation(mesh: Mesh) -> Orientation:
     inwards = (np.bincount(shell, volumes * enclosing) < 0)[shell]
     in_outer_shell = inwards & _spans_the_level(mesh, shell)
     is_open = enclosing == 0
-    upwards = (twice_area[:, 2] * facing)[is_open]
-    is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
+    upwards = twice_area[:, 2] * facing
+    ceilings, floors = -upwards[is_open & (upwards < 0)].sum(), upwards[(is_open | ~inwards) & (upwards > 0)].sum()
+    is_upside_down = ceilings > 2 * floors  # no level is mostly ceiling
     flip = np.where((inwards & ~in_outer_shell) | (is_open & is_upside_down), -1, 1).astype(np.int32)
-    return Orientation(facing * flip, enclosing * flip * ~in_outer_shell, in_outer_shell, inwards & ~in_outer_shell)
+    facing = facing * flip
+    enclosing = enclosing * flip * ~in_outer_shell
+    is_inverted = inwards & ~in_outer_shell
+    open_shells = _find_open_shells(mesh, edges, facing * is_open)
+    bottomless = find_bottomless_solids(geometry, facing, enclosing * ~is_inverted, open_shells)
+    return Orientation(facing, enclosing, in_outer_shell, is_inverted, bottomless)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +72,7 @@ class _Edges:
     face: Labels
     edge: Labels  # the same for all that join the same two vertices
     direction: NDArray[np.int8]  # 1 from the lower vertex to the higher, else -1
+    corner: NDArray[np.int8]  # of its face, at which it starts
 
     @staticmethod
     def from_mesh(mesh: Mesh) -> "_Edges":
@@ -70,12 +80,25 @@ class _Edges:
         key = np.minimum(tail, head).astype(np.int64) * len(mesh.vertices) + np.maximum(tail, head)
         order = np.argsort(key, kind="stable")
         edge = np.cumsum(np.diff(key[order], prepend=key[order[0]]) != 0, dtype=np.int32)
-        return _Edges((order // 3).astype(np.int32), edge, np.where(tail < head, np.int8(1), np.int8(-1))[order])
+        direction = np.where(tail < head, np.int8(1), np.int8(-1))[order]
+        return _Edges((order // 3).astype(np.int32), edge, direction, (order % 3).astype(np.int8))
 
     def is_closed(self, shell: Labels, weights: Labels) -> NDArray[np.bool_]:
         """For each face, whether every edge of its shell is traversed equally often in both directions."""
         is_loose = np.bincount(self.edge, self.direction * weights[self.face]) != 0
         return np.isin(shell, shell[self.face[is_loose[self.edge]]], invert=True, kind="table")
+
+
+def _find_open_shells(mesh: Mesh, edges: _Edges, open_facing: Labels) -> OpenShells:
+    """An edge that is traversed more often one way is a rim. It joins nothing, though it be welded to the ground."""
+    turns = edges.direction * open_facing[edges.face]
+    rows = np.flatnonzero(turns)
+    is_rim = (np.bincount(edges.edge[rows], turns[rows]) != 0)[edges.edge[rows]]
+    rim, inner = rows[is_rim], rows[~is_rim]
+    pair = np.flatnonzero(np.diff(edges.edge[inner]) == 0)
+    shell = connected_components(len(open_facing), edges.face[inner[pair]], edges.face[inner[pair + 1]])
+    ends = mesh.faces[edges.face[rim, None], (edges.corner[rim, None] + np.arange(2)) % 3]
+    return OpenShells(shell, shell[edges.face[rim]], mesh.vertices[ends])
 
 
 def _make_winding_consistent(edges: _Edges, facing: Labels, areas: Floats) -> Labels:

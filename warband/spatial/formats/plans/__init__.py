@@ -20,14 +20,16 @@ MAX_PLAN_CORNERS = 1_000_000
 
 
 def read_wkt(request: ReadRequest) -> LevelData:
-    return build_plan(decode_text(request.data), request.height or WALL_HEIGHT, request.scale)
+    return build_plan(decode_text(request.data), request.height or WALL_HEIGHT, request.scale, request.is_unit_given)
 
 
 def read_geojson(request: ReadRequest) -> LevelData:
-    return build_plan(parse_geojson(decode_text(request.data)), request.height or WALL_HEIGHT, request.scale)
+    return build_plan(
+        parse_geojson(decode_text(request.data)), request.height or WALL_HEIGHT, request.scale, request.is_unit_given
+    )
 
 
-def build_plan(area: object, height: float, scale: float) -> LevelData:
+def build_plan(area: object, height: float, scale: float, is_unit_given: bool) -> LevelData:
     """`area` is a shapely geometry, its WKT, or a list of either. The floor is at a height of 0."""
     parts = single_parts(_as_geometries(area))
     polygons = polygons_in(parts)
@@ -46,7 +48,7 @@ def build_plan(area: object, height: float, scale: float) -> LevelData:
         )
     check_not_degrees(corners[:, :2] * scale)
     walkable, origin = walkable_area(polygons, scale)
-    hints = check_not_millimetres(walkable, origin, scale)
+    hints = () if is_unit_given else check_not_millimetres(walkable, origin)
     if lines := sum(part.length > 0 for part in parts if not isinstance(part, shapely.Polygon)):
         hints += (
             f"Lines left out: {lines:,}. If they are walls, give them a thickness, and cut them out of the area.",

@@ -29,8 +29,8 @@ def check_not_degrees(corners: Floats) -> None:
     raise LevelError(f"The plan is only {size:.3g} m across. If its unit is not the metre, give a larger scale.")
 
 
-def check_not_millimetres(area: shapely.MultiPolygon, origin: Floats, scale: float) -> tuple[str, ...]:
-    """Refuses a plan that is plainly in millimetres. For one that may be, it gives a hint."""
+def check_not_millimetres(area: shapely.MultiPolygon, origin: Floats) -> tuple[str, ...]:
+    """Refuses a plan of no stated unit that is plainly in millimetres. For one that may be, it gives a hint."""
     size = float(np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max())
     width = 2 * area.area / area.length  # that of a corridor
     if size < _SUSPECT_SIZE or width < _OPEN_WIDTH or np.abs(origin).max() >= _PROJECTED:
@@ -39,10 +39,12 @@ def check_not_millimetres(area: shapely.MultiPolygon, origin: Floats, scale: flo
     if is_small.mean() >= _MIN_SMALL_SHARE:
         return ()
     facts = f"The plan is {size / 1000:,.1f} km across, and its rooms are some {width:,.0f} m wide"
-    remedy = f"give scale={scale / 1000:g}; for centimetres, scale={scale / 100:g}."
+    remedy = (
+        "Say what its unit is: give scale=0.001 for millimetres, scale=0.01 for centimetres, or scale=1 for metres."
+    )
     if size >= _CERTAIN_SIZE and not is_small.any():
-        raise LevelError(f"{facts}, so it seems to be in millimetres. To have it in metres, {remedy}")
-    return (f"{facts}. If it is in millimetres, {remedy}",)
+        raise LevelError(f"{facts}, so it seems to be in millimetres. {remedy}")
+    return (f"{facts}, so it may be in millimetres. {remedy}",)
 
 
 def _small_edges(ring: shapely.LinearRing) -> NDArray[np.bool_]:
