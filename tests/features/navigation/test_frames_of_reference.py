@@ -117,6 +117,30 @@ def test_an_order_that_gets_no_nearer_ends_unreachable(name):
     assert hero.goal_status == "unreachable"
 
 
+@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize("goal", [(30, 0, 0), (26, 26, 0), (24, 15, -3)])
+def test_an_order_past_a_ledge_ends_on_the_floor(name, goal):
+    stage = stage_of(name)
+    hero = stage.spawn("soldier", (16, 12, 0))
+    hero.go_to(stage.world(goal))
+    stage.finish(hero)
+    stage.sim.step(60)
+    assert (hero.goal_status, hero.mode) == ("unreachable", "walking")
+    assert stage.place_of(hero)[2] == pytest.approx(0, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["ceiling", "wall"])
+def test_the_stick_still_takes_it_over_a_ledge(name):
+    stage = stage_of(name)
+    hero = stage.spawn("soldier", (16, 0, 0))
+    hero.go_to(stage.world((18, 0, 0)))
+    stage.finish(hero)
+    stage.sim.step(30)
+    hero.steer(1)
+    stage.sim.step(60)
+    assert hero.mode == "falling"
+
+
 def test_a_formation_on_a_ferry_stands_and_faces_as_on_the_ground():
     def form_up(name):
         stage = stage_of(name)

@@ -228,7 +228,7 @@ def _yield_along(who: Entity, goal: Mut[Goal], course: Vec3, seconds: f32, param
 def _has_room(who: Entity, course: Vec3, params: GiveWayParams) -> bool:
     """Whether a step this way stays on the navmesh."""
     row = params.navmeshes.row_of(params.bodies[who].kind)
-    if row == NO_NAVMESH:
+    if row == NO_NAVMESH or params.neighbours.frames.is_tilted(who):
         return True
     navmesh = params.navmeshes.meshes[row]
     step = course.normalized() * (_STEP_ASIDE_SPEED * STEP_ASIDE_SECONDS)

@@ -14,9 +14,9 @@ _MAX_STEP_OFF_SPEED = 1.5  # m/s: any faster, and it would land far from the flo
 @jit(inline=False)
 def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
     """Whether a step off the floor, to where the body now is, is to be refused. One into water is not."""
-    below = mover.position - UP * (mover.tuning.step_height + mover.radius)
+    below = mover.position - mover.up * (mover.tuning.step_height + mover.radius)
     is_driven = mover.motion.overrides or mover.motion.additive != ZERO
-    if is_driven or not mover.is_upright() or scene.terrain.volumes.water_surface(below) >= below.z:
+    if is_driven or scene.terrain.volumes.water_surface(below) >= below.z:
         return False
     if mover.me in scene.goals:
         return _is_guarded(mover, scene, scene.goals[mover.me])
@@ -34,7 +34,7 @@ def _is_guarded(mover: Mover, scene: Scene, goal: Goal) -> bool:
     """It stays so while it slides to a halt or is pushed, but not once something else has taken the stick."""
     is_on_route = goal.guidance != Guidance.STRAIGHT and goal.guidance != Guidance.LEAP
     is_held_up = goal.is_going() and goal.steering.stalled_updates > 0 and mover.velocity.length() < _MAX_STEP_OFF_SPEED
-    is_held_up &= goal.guidance == Guidance.ROUTE
+    is_held_up &= goal.guidance == Guidance.ROUTE and mover.is_upright()
     is_steered = goal.steering.active or mover.throttle == 0
     return is_on_route and is_steered and not (is_held_up and _is_perched(mover, scene))
 

@@ -160,7 +160,7 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
         return True
     if not (floor.walkable and keeps_to_floor(mover, scene)):
         return is_on_floor
-    outward = floor.normal.flat()  # of the edge that it leans over, if it does
+    outward = mover.horizontal(floor.normal)  # of the edge that it leans over, if it does
     for along, aside in _LEDGE_DEFLECTIONS:
         mover.position, mover.floor = start, floor
         if (wanted * along + mover.up.cross(wanted) * aside).dot(outward) > _MAX_OUTWARD * wanted.length():
@@ -176,8 +176,10 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
 def _leans_off_obstacle(mover: Mover, scene: Scene, before: Floor) -> bool:
     """Whether it has gone so far out over an obstacle's edge that a slight move of the obstacle would drop it."""
     floor = mover.floor
-    leans_further = floor.normal.z < min(_MIN_LEAN_COSINE, before.normal.z - EPSILON)
-    return floor.is_on_obstacle() and leans_further and floor_under_feet(mover, scene) == ZERO
+    if not floor.is_on_obstacle():
+        return False
+    leans_further = floor.normal.dot(mover.up) < min(_MIN_LEAN_COSINE, before.normal.dot(mover.up) - EPSILON)
+    return leans_further and floor_under_feet(mover, scene) == ZERO
 
 
 @jit(inline=False)

@@ -37,4 +37,4 @@ def follow_straight(
     go_straight(me, agent, goal, route, params)
     if is_on_deck:
         route.phase = RoutePhase.ON_DECK
-        goal.guidance = Guidance.DECK
+    goal.guidance = Guidance.DECK
