@@ -4,12 +4,29 @@ import math
 from enum import StrEnum
 
 from warband.components.ticks import TICK_MASK
-from warband.ecs import EMPTY, Entity, Mut, Point, Span, Vec3, component, event, f32, i32, jit, resource, struct, u16
+from warband.ecs import (
+    EMPTY,
+    Entity,
+    Mut,
+    Point,
+    Span,
+    Vec3,
+    component,
+    event,
+    f32,
+    i16,
+    i32,
+    jit,
+    resource,
+    struct,
+    u16,
+)
 from warband.ecs.finite import with_sentinel
 
 __all__ = ["Goal", "GoalStatus"]
 
 NO_CHOICES = -1
+MAX_CHOICE_LISTS = 32_767
 MAX_SLIDE = 0.4  # metres past `within` that one who has arrived may have come to a halt
 
 _SMALL_MOVE = 0.05  # of the distance to a goal
@@ -30,7 +47,7 @@ class Guidance(StrEnum):
     QUEUE = "queue"  # the same, up to a place where it must wait its turn. It keeps in line, and lets others out
     RUN_UP = "run_up"  # along a route, and avoidance may not turn or slow it
     LEAP = "leap"  # off a ledge or through the air, on a line that was clear. No body stops it short of the landing
-    DECK = "deck"  # straight across the platform that it is on. Walking stops it at the edge
+    DECK = "deck"  # straight across its platform, or its floor under turned gravity. Walking stops it at the edge
 
 
 @struct
@@ -93,7 +110,8 @@ class Goal:
     ignores_orders: bool = False  # its brain will defer an order when it next thinks, and it stands until then
     returning: bool = False  # it has stepped aside from the place where it arrived, and is to go back
     guidance: Guidance = Guidance.STRAIGHT
-    choices: i32 = NO_CHOICES  # a row of `GoalChoices`, whose nearest on foot has yet to replace `position`
+    fails_silently: bool = False  # it is one of several tries at an order, and its failure sends no event
+    choices: i16 = NO_CHOICES  # a row of `GoalChoices`, whose nearest on foot has yet to replace `position`
     # How to move on this tick, while it is going: straight there, unless something such as navigation guides it.
     guided_speed: f32 = math.inf  # m/s: a limit on `speed`, which it replaces while the move is forced
     direction: Vec3 = Vec3(0, 0, 0)  # in its own axes; of length 1, or 0 to wait; level unless it flies or dives
@@ -148,6 +166,7 @@ class Goal:
         self.chasing = False
         self.or_nearest = False
         self.returning = False
+        self.fails_silently = False
         self.choices = NO_CHOICES
 
     @jit
@@ -200,6 +219,7 @@ class DeferredGoal:
     chasing: bool = False
     or_nearest: bool = False
     choices: i32 = NO_CHOICES
+    fails_silently: bool = False
 
     @jit
     def resume(self, goal: Mut[Goal]) -> None:
@@ -208,6 +228,7 @@ class DeferredGoal:
         goal.announced = not self.chasing
         goal.chasing = self.chasing
         goal.choices = self.choices
+        goal.fails_silently = self.fails_silently
 
 
 @component

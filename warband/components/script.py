@@ -51,6 +51,7 @@ class ScriptState:
     exit: u16 = 0  # the number of the place that it reached, at the last goal that had several
     has_set_out: bool = False
     started_tick: i32 = 0  # on which it last set out for a goal
+    has_failed: bool = False  # it has sent `Unreachable` for its goal, and sends no more as it tries again
 
 
 @component

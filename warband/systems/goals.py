@@ -35,5 +35,5 @@ def arrive(who: Entity, goal: Mut[Goal], arrivals: Writer[Arrived]) -> None:
 @jit(inline=False)
 def give_up(who: Entity, goal: Mut[Goal], failures: Writer[Unreachable]) -> None:
     goal.end(GoalStatus.UNREACHABLE)
-    if goal.announced:
+    if goal.announced and not goal.fails_silently:
         failures.send(Unreachable(who, goal.position))

@@ -161,3 +161,13 @@ def test_mistakes_are_explained(scenario, goal, message, in_cue):
     own, script = ("", f'script = [{{ group = "hunters", {goals} }}]') if in_cue else (f", {goals}", "")
     with pytest.raises(ContentError, match=message):
         scenario(f'groups = [{{ name = "prey" }}, {{ name = "hunters"{own} }}]\n{script}')
+
+
+@pytest.mark.parametrize("deck", ["obstacles", "platforms"])
+@pytest.mark.parametrize("goal", ["at = [5, 3]", 'at = [5, 3], formation = "line"'])
+def test_two_numbers_are_the_deck_that_it_is_on(scenario, deck, goal):
+    text = f"level.{deck} = [{{ box = [[-9, -9, 4], [9, 9, 5]] }}]\n"
+    text += f"groups = [{{ at = [[-5, 0, 5]], goals = [{{ {goal} }}] }}]"
+    sim = play(scenario(text))
+    assert counts(sim) == [1, 1, 0]
+    assert sim.crowd().position[0] == pytest.approx((5, 3, 5), abs=1)

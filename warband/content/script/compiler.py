@@ -6,7 +6,7 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.components.effects import Inputs
-from warband.components.goal import NO_CHOICES, GoalChoices
+from warband.components.goal import MAX_CHOICE_LISTS, NO_CHOICES, GoalChoices
 from warband.components.script import MAX_EXIT_OPTIONS
 from warband.content.actions import action_bits
 from warband.content.core.schema import KINDS
@@ -186,6 +186,8 @@ class _TableBuilder:
             kind = GoalKind.QUICKEST
             self._add_exits(places)
         choices = len(self.choices) if len(places) > 1 else NO_CHOICES
+        if choices >= MAX_CHOICE_LISTS:
+            raise LimitError(f"Over {MAX_CHOICE_LISTS:,} goals have several places, which is the limit. Use fewer.")
         self.choices += [np.array([tuple(place) for place in places])] if len(places) > 1 else []
         return GoalRow(
             regions=self.regions.add(regions),

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import model_validator
 
-from warband.arguments import MAX_MAGNITUDE
+from warband.arguments import MAX_MAGNITUDE, Floats
 from warband.components.obstacles import MIN_HEALTH
 from warband.content import Model, setting
 from warband.content.obstacles import NameOfObstacle
@@ -35,6 +36,11 @@ class ObstacleSettings(Model):
             raise ValueError("`team` says whose weapons do not hurt it, but it has no health. Give `health` too.")
         return self
 
+    def triangles(self, stretch: ArrayLike) -> Floats:
+        low, high = np.multiply(self.box, stretch)
+        shape = checked_shape(low, high, None)
+        return placed(box_triangles(np.array(shape.half_size)), np.array(shape.centre), math.radians(self.yaw_deg))
+
 
 def with_obstacles_built_in(level: Level, obstacles: Sequence[ObstacleSettings], stretch: Coordinates) -> Level:
     """A level that has the solid ones among its triangles, to place agents on. It raises for any past a limit."""
@@ -42,12 +48,11 @@ def with_obstacles_built_in(level: Level, obstacles: Sequence[ObstacleSettings],
     for row, obstacle in enumerate(obstacles):
         try:
             low, high = np.multiply(obstacle.box, stretch)
-            shape = checked_shape(low, high, None)
-            check_centre(level, shape.centre)
+            check_centre(level, checked_shape(low, high, None).centre)
         except UsageError as error:
             raise LimitError(f"level.obstacles[{row}]: {error}") from None
         if obstacle.solid:
-            parts.append(placed(box_triangles(shape.half_size), shape.centre, math.radians(obstacle.yaw_deg)))
+            parts.append(obstacle.triangles(stretch))
     if not parts:
         return level
     corners = np.concatenate([level.triangles, *parts]).reshape(-1, 3)

@@ -1,6 +1,6 @@
 """Checking a scenario's places against its level: starts, goals and measures that have no floor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats
 from warband.content.documents import KeyPath
 from warband.content.script.schema import ScriptGoal
+from warband.simulation.scenarios.obstacles import ObstacleSettings
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.spatial import Level
 
@@ -24,7 +25,7 @@ _MAX_LINE_POINTS, _MAX_SIDE_POINTS = 10_000, 200
 def check_places(settings: ScenarioFile, level: Level) -> Iterator[tuple[KeyPath, str]]:
     """Reports what lies off the level or in a wall. Where there are mounts, a goal that is high up may be flown to."""
     flying_height = level.bounds[0, 2] + _MIN_FLYING_HEIGHT if "mounts" in settings.features else np.inf
-    floors = _Floors(level, settings.level.stretch_for(settings.agents))
+    floors = _Floors(level, settings.level.stretch_for(settings.agents), settings.level.obstacles)
     for row, group in enumerate(settings.groups):
         if group.at:
             for index in np.flatnonzero(~floors.are_under(np.array(group.at))).tolist():
@@ -55,9 +56,9 @@ def _check_goal(goal: ScriptGoal, floors: "_Floors", flying_height: float) -> It
 
 
 class _Floors:
-    """Where a level has floor, water or a platform's way, in the coordinates of a scenario file."""
+    """Where a level has floor, water, an obstacle or a platform's way, in the coordinates of a scenario file."""
 
-    def __init__(self, level: Level, stretch: ArrayLike) -> None:
+    def __init__(self, level: Level, stretch: ArrayLike, obstacles: Iterable[ObstacleSettings]) -> None:
         self._level = level
         self._stretch = np.asarray(stretch)
         self._low, self._high = (level.bounds / self._stretch)[:, :2]
@@ -68,6 +69,9 @@ class _Floors:
             offsets = np.vstack([np.zeros(3), np.reshape(platform.path, (-1, 3))])
             corners = platform.triangles.reshape(-1, 3)
             self._other_supports.append(np.array([corners.min(0) + offsets.min(0), corners.max(0) + offsets.max(0)]))
+        for obstacle in obstacles:
+            corners = obstacle.triangles(self._stretch).reshape(-1, 3)
+            self._other_supports.append(np.array([corners.min(0), corners.max(0)]))
         (left, bottom), (right, top) = self._low, self._high
         self.remedy = f"Move it onto the floor, within x {left:g} to {right:g} and y {bottom:g} to {top:g}."
 

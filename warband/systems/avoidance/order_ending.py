@@ -27,6 +27,7 @@ def end_order_on_death(kill: Kill, bodies: Lookup[Body], access: OrderAccess, fa
     if goal.has_order():
         goal.announced = True
         goal.chasing = False
+        goal.fails_silently = False
         give_up(who, goal, failures)
     else:
         goal.stop()

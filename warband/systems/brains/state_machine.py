@@ -5,7 +5,7 @@ import math
 from warband.components.body import Body, Transform
 from warband.components.brains import Barrier, Brain, BrainState, NextThink
 from warband.components.frames import rotate_from_up
-from warband.components.goal import DeferredGoal, Goal
+from warband.components.goal import DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
 from warband.components.tags import Tags
@@ -172,7 +172,10 @@ def _resume_goal(me: Entity, deferred: DeferredGoal, goal: Mut[Goal], commands: 
 
 @jit
 def _defer_goal(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
-    commands.add(me, DeferredGoal(goal.position, goal.speed, goal.within, goal.chasing, goal.or_nearest, goal.choices))
+    is_silent = goal.fails_silently or goal.status == GoalStatus.UNREACHABLE  # which it has said once
+    commands.add(
+        me, DeferredGoal(goal.position, goal.speed, goal.within, goal.chasing, goal.or_nearest, goal.choices, is_silent)
+    )
     goal.announced = False
     goal.stop()
 

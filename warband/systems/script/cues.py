@@ -53,6 +53,7 @@ def apply_cues(
         if has_goals or (cue.respawn and state.progress != ScriptProgress.IDLE):
             state.goal_row = script.cues[state.cue].goals.first
             state.progress = ScriptProgress.STARTING
+            state.has_failed = False
         if cue.steers or has_goals:
             params.commands.remove(me, DeferredGoal)
         if cue.steers:

@@ -150,6 +150,7 @@ def _choose(distances: ExitDistances, params: ChoiceParams) -> None:
         if best == NO_INDEX:  # navigation has the last word, as it knows jumps too
             goal.go_to(script.regions[goal_row.regions.first].low, speed, goal_row.within, goal_row.or_nearest)
             goal.choices = goal_row.choices
+            goal.fails_silently = state.has_failed
         else:
             _head_for(best, distances, 1, speed, goal_row, params)
     elif best != NO_INDEX and not goal.is_forced() and _is_worth_it(choice, best_seconds, own_seconds, params):
@@ -220,6 +221,7 @@ def _head_for(
     goal = params.goals[distances.who]
     goal.go_to(params.script.exits[exit], speed, goal_row.within)
     goal.is_new = True  # its progress is measured afresh
+    goal.fails_silently = True  # the goal has failed only when all its places have
     goal.distance = distances.metres[option]
     params.choices[distances.who].option = option
     params.queues.join(exit, distances.metres[option], weight)

@@ -6,11 +6,13 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Chase, Goal, GoalStatus
 from warband.components.life import Respawned
 from warband.components.script import ExitReached, Finished, GroupGoalDue, LastLevelChange, ScriptProgress, ScriptState
+from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable
 from warband.content.script.schema import AfterLastGoal
 from warband.content.script.table import GoalKind, GoalRow, ScriptFloors, ScriptTable
 from warband.content.tables import NO_INDEX
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, f64, jit, system
+from warband.systems.goal_floors import nearer_floor
 from warband.systems.script.draws import end_of_delay, end_of_wait, goal_speed
 from warband.systems.script.level_changes import is_review_due
 
@@ -21,6 +23,7 @@ _INSET = 0.5  # m; how far past its `within` a character aims into a box, so tha
 class AdvanceParams:
     script: ScriptTable
     floors: ScriptFloors
+    terrain: Terrain
     movement_table: MovementTable
     bodies: Lookup[Body]
     last_change: LastLevelChange
@@ -40,6 +43,7 @@ def restart_goals_on_respawn(respawned: Respawned, states: Lookup[Mut[ScriptStat
 def _restart_goals(state: Mut[ScriptState], script: ScriptTable) -> None:
     state.goal_row = script.cues[state.cue].goals.first
     state.progress = ScriptProgress.STARTING
+    state.has_failed = False
 
 
 @system
@@ -63,6 +67,7 @@ def advance_goals(
         goal_row = script.goals[state.goal_row]
         if goal.announced and goal.status == GoalStatus.UNREACHABLE:
             state.progress = ScriptProgress.UNREACHABLE
+            state.has_failed |= not goal.fails_silently
         elif _has_arrived(transform.position, goal, goal_row, script):
             reach_goal(me, state, goal, params)
         elif goal_row.kind == GoalKind.CHASE and chase is not None and not _is_alive(chase.target, params.bodies):
@@ -84,6 +89,7 @@ def advance_goals(
                 point = floor_point(Point(point.x, point.y, transform.position.z), body, params)
             goal.go_to(point, goal_speed(state, goal_row, script), goal_row.within, goal_row.or_nearest)
             goal.choices = goal_row.choices
+            goal.fails_silently = state.has_failed
             state.progress = ScriptProgress.GOING
         else:
             group_goals.send(GroupGoalDue(me))
@@ -113,6 +119,7 @@ def reach_goal(me: Entity, state: Mut[ScriptState], goal: Goal, params: AdvanceP
     if region != NO_INDEX and script.places[region].exit != NO_INDEX:
         params.exits.send(ExitReached(script.places[region].exit))
     state.progress = ScriptProgress.WAITING
+    state.has_failed = False
     state.resume_tick = end_of_wait(state, goal_row, params.time.tick, script)
     if params.time.tick >= state.resume_tick:
         _finish_goal(me, state, params)
@@ -135,7 +142,8 @@ def _finish_goal(me: Entity, state: Mut[ScriptState], params: AdvanceParams) -> 
 @jit
 def floor_point(point: Point, body: Body, params: AdvanceParams) -> Point:
     """The point, moved up or down to the nearest floor that this body can stand on."""
-    return params.floors.table.snap(point, body.height, params.movement_table.kinds[body.kind].walkable)
+    on_level = params.floors.table.snap(point, body.height, params.movement_table.kinds[body.kind].walkable)
+    return nearer_floor(params.terrain, point, on_level, params.time.seconds)
 
 
 @jit

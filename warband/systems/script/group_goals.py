@@ -153,6 +153,7 @@ def _start_for_slot(me: Entity, state: ScriptState, params: GroupGoalParams, adv
     plan = formations.plans[state.goal_row]
     slot = floor_point(formations.slots[plan.slot_offset + state.number], body, advance)
     params.goals[me].go_to(slot, goal_speed(state, goal_row, advance.script), goal_row.within, True)
+    params.goals[me].fails_silently = state.has_failed
     advance.commands.add(me, FormationSlot(slot, plan.yaw))
     if not goal_row.or_nearest:
         advance.commands.add(me, FormationCentre(plan.centre))
