@@ -42,6 +42,7 @@ def in_force() -> dict[str, list[float]]:
         "Ticks in a scenario": [keys["ticks"]["maximum"]],
         "Groups; cues": [keys["groups"]["maxItems"], keys["script"]["maxItems"]],
         "Measures; places of a `quickest` goal": code("components.script", "MAX_MEASURES", "MAX_EXIT_OPTIONS"),
+        "Goals that have several places": code("components.goal", "MAX_CHOICE_LISTS"),
         "A group's arrivals in a second": code("content.script.schema", "MAX_RATE"),
         "Rows of `--trajectories`": code("cli.report.logs", "MAX_TRAJECTORY_ROWS"),
         "Agents in a report's animation; its frames": code("cli.report.history", "MAX_ANIMATED_AGENTS", "MAX_FRAMES"),

@@ -38,5 +38,5 @@ class Barrier:
     asks_again_at: f64 = 0.0  # seconds, before which it does not ask navigation for it
     is_asking: bool = False
     # As of its last think:
-    is_stopped: bool = False  # its goal had ended for lack of a way
+    is_stopped: bool = False  # its order had ended for lack of a way
     is_target: bool = False

@@ -56,6 +56,84 @@ def test_a_gate_of_its_own_team_is_left_alone():
     assert len(sim.events("strike")) == 0
 
 
+def _walled_off(sim, yaw, **options):
+    """A turned wall of eleven obstacles across the whole floor. `options` gives those of some, by number."""
+    along = np.array([-np.sin(yaw), np.cos(yaw), 0])
+    centres = np.add((5, 0, 1.5), np.outer(np.arange(-5, 6) * 12, along))
+    half = (0.3, 6, 1.5)
+    return [
+        sim.add_obstacle(centre - half, centre + half, yaw=yaw, **options.get(f"part_{row}", {}))
+        for row, centre in enumerate(centres)
+    ]
+
+
+@pytest.mark.parametrize("yaw", [0, 0.5])
+@pytest.mark.parametrize("in_the_way", [{}, {"health": 30, "team": 0}])
+def test_it_breaks_the_part_of_a_wall_that_it_can_hurt(yaw, in_the_way):
+    sim = arena(SAPPER, features=["melee", "navigation", "brains"])
+    parts = _walled_off(sim, yaw, part_5=in_the_way, part_3={"health": 30}, part_8={"health": 30})
+    crate = sim.add_obstacle((2, -4, 0), (3, -3, 1), health=10)
+    sapper = sim.spawn("soldier", (0, 0, 0), brain="sapper")
+    sapper.go_to(GOAL)
+    wait(sim, 25)
+    assert [row for row, part in enumerate(parts) if not part.exists] == [3]
+    assert crate.exists
+    assert sim.events("arrived").who.tolist() == [sapper.id]
+
+
+def test_it_passes_over_gates_that_lead_nowhere_and_breaks_two_that_lead_on():
+    gateways = [-20, -10, 0, 10]  # the y at which each begins
+    edges = np.reshape([-50, *(y + side for y in gateways for side in (0, 3)), 50], (-1, 2)).tolist()
+    walls = [((5, south, 0), (7, north, 3)) for south, north in edges]
+    yard = [((7, -25, 0), (12, -24, 3)), ((7, -13, 0), (12, -12, 3)), ((11, -24, 0), (12, -16, 3))]
+    cell = [((7, 9, 0), (12, 10, 3)), ((7, 13, 0), (12, 14, 3)), ((11, 10, 0), (12, 13, 3))]
+    sim = arena(SAPPER, boxes=walls + yard + cell, features=["melee", "navigation", "brains"])
+    outer, backed, shortest, blind = (sim.add_obstacle((5, y, 0), (5.3, y + 3, 3), health=30) for y in gateways)
+    inner = sim.add_obstacle((11, -16, 0), (11.3, -13, 3), health=30)
+    sim.add_obstacle((5.3, -10, 0), (5.6, -7, 3))
+    sim.add_obstacle((6.7, 0, 0), (7, 3, 3))
+    sapper = sim.spawn("soldier", (0, 0, 0), brain="sapper")
+    sapper.go_to(GOAL)
+    sim.check_rewind(30)
+    wait(sim, 30)
+    assert [each.exists for each in (outer, inner, backed, shortest, blind)] == [False, False, True, True, True]
+    assert (sim.event_counts()["unreachable"], sim.event_counts()["arrived"]) == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_gets_through_any_maze_that_is_open_without_its_breakable_walls(seed):
+    sim = arena(SAPPER, features=["melee", "navigation", "brains"])
+    random = np.random.default_rng(seed)
+    room, half_thickness = random.uniform(3, 6), random.uniform(0.1, 0.5)
+    breakable = []
+    for line, part, is_turned in np.ndindex(5, 4, 2):
+        axes = [1, 0, 2] if is_turned else [0, 1, 2]
+        centre, half = np.array([(line * room, (part + 0.5) * room, 1.5), (half_thickness, room / 2, 1.5)])[:, axes]
+        is_breakable = 0 < line < 4 and random.random() < 0.7
+        wall = sim.add_obstacle(
+            centre - half, centre + half, health=20 if is_breakable else None, solid=not is_breakable
+        )
+        breakable += [wall] * is_breakable
+    start, goal = (room / 2, room / 2, 0), (3.5 * room, 3.5 * room, 0)
+    has_way = sim.path(start, goal, kind="soldier") is not None
+    for wall in breakable:
+        wall.solid = True
+    sim.spawn("soldier", start, brain="sapper").go_to(goal)
+    wait(sim, 30)
+    assert len(sim.events("arrived")) == has_way
+
+
+def test_two_teams_each_break_the_gate_of_the_other():
+    sim = arena(SAPPER, features=["melee", "navigation", "brains"])
+    parts = _walled_off(sim, 0, part_4={"health": 1e4, "team": 0}, part_6={"health": 1e4, "team": 1})
+    sappers = [sim.spawn("soldier", (0, team, 0), brain="sapper", team=team) for team in (0, 1)]
+    for sapper in sappers:
+        sapper.go_to(GOAL)
+    wait(sim, 8)
+    blows = set(sim.events("obstacle_damaged")[["source", "obstacle"]].tolist())
+    assert blows == {(sappers[0].id, parts[6].id), (sappers[1].id, parts[4].id)}
+
+
 def test_with_no_navigation_it_breaks_what_it_walks_into():
     sim = arena(SAPPER, features=["melee", "brains"])
     fence = sim.add_obstacle((5, -50, 0), (5.2, 50, 0.8), health=60)
@@ -125,6 +203,24 @@ def test_those_whose_exit_is_shut_choose_another(tmp_path, key):
     goals = {"groups.0.goals": [{key: [[8, 0, 0], [-8, 0, 0]], "within": 1}]}
     _, exits = _run(_hall(tmp_path, script=[{"time": 0.5, "close": ["east"]}], **goals))
     assert exits.tolist() == [1] * 20
+
+
+@pytest.mark.parametrize("key", ["at", "nearest", "quickest"])
+def test_each_who_is_shut_in_says_so_once(tmp_path, key):
+    places = [8, 0, 0] if key == "at" else [[8, 0, 0], [-8, 0, 0]]
+    script = [{"time": 0.2, "close": ["east", "west"]}, {"time": 2, "open": ["box"]}, {"time": 4, "close": ["box"]}]
+    changes = {"groups.0.goals": [{key: places, "within": 1}], "level.obstacles.2.name": "box"}
+    sim = _hall(tmp_path, script=script, **changes).start()
+    wait(sim, 6)
+    assert sorted(sim.events("unreachable").who) == sorted(sim.crowd().id)
+
+
+def test_one_whose_quickest_exit_is_shut_has_not_failed(tmp_path):
+    goals = {"groups.0.goals": [{"quickest": [[8, 0, 0], [-8, 0, 0]], "within": 1}]}
+    shed = {"name": "shed", "box": [[5, -4, 0], [12, 4, 3]], "solid": False}
+    sim = _hall(tmp_path, script=[{"time": 0.5, "close": ["shed"]}], **goals, **{"level.obstacles.1": shed}).start()
+    wait(sim, 20)
+    assert (len(sim.events("finished")), len(sim.events("unreachable"))) == (20, 0)
 
 
 def test_arrivals_keep_out_of_an_obstacle_that_has_closed(tmp_path):

@@ -59,14 +59,17 @@ def update_barriers(
     may_ask = access.time.seconds >= barrier.asks_again_at
     if not (is_stopped or barrier.is_target) or (is_cut_off and barrier.is_target and may_ask):
         barrier.obstacle = 0
-    if barrier.obstacle == 0 and goal.is_going() and goal.guidance == Guidance.STRAIGHT:
+    has_no_route = goal.guidance == Guidance.STRAIGHT or goal.guidance == Guidance.DECK
+    if barrier.obstacle == 0 and goal.is_going() and has_no_route:
         barrier.obstacle = _obstacle_ahead(transform, body, up, goal, access)
     row = terrain.geometry.obstacles.row_of(barrier.obstacle)
     if row < 0 or not can_hurt(access.breakables, barrier.obstacle, body.team):
         barrier.obstacle = 0
     else:
         _close_in(barrier, row, transform, body, up, access)
-    barrier.is_stopped = is_stopped
+    # An order that has just failed cannot wait its turn to ask, as a goal of the brain's own would replace it.
+    may_ask |= is_stopped and goal.announced and not (barrier.is_stopped or barrier.is_asking)
+    barrier.is_stopped = is_stopped and goal.announced
     if is_stopped and barrier.obstacle == 0 and may_ask:
         barrier.is_asking = True
         barrier.asks_again_at = access.time.seconds + _ANSWER_SECONDS
