@@ -23,7 +23,9 @@ COPIES = size(4, quick=2)  # of the map along each side of the large level
 def test_building(benchmark: BenchmarkFixture) -> None:
     first = run_scene(Building, "Berlin")
     at_first, on_way = first.share_on_way(0), first.share_on_way(TICKS - WINDOW)
+    plain_on_way = run_scene(Errands, "Berlin").share_on_way(TICKS - WINDOW)  # by then some queue in the alleys
     assert at_first >= 0.95, f"Only {at_first:.1%} are on their way within 3 s."
+    assert on_way >= 0.95 * plain_on_way, f"{on_way:.1%} are on their way at the end, against {plain_on_way:.1%}."
     baseline, plain, seconds = interleave(
         benchmark,
         ROUNDS,

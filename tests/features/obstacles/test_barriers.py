@@ -279,3 +279,16 @@ def test_the_besiegers_break_in_alike_on_any_threads_and_across_a_save(tmp_path)
     for other in threaded, wb.Simulation.load(tmp_path / "siege.save"):
         other.step(sim.tick - other.tick)
         assert other.checksum() == sim.checksum()
+
+
+def test_nothing_is_broken_when_a_way_has_opened_since_its_order_failed():
+    sim = arena(SAPPER, boxes=[WALL[0], ((5, 13, 0), (6, 30, 3))], features=["melee", "navigation", "brains"])
+    gate = sim.add_obstacle(*GATE, health=200)
+    door = sim.add_obstacle((5, 30, 0), (6, 50, 3))
+    sapper = sim.spawn("soldier", (0, 0, 0), brain="sapper")
+    sapper.go_to(GOAL)
+    sim.step(2)
+    assert sapper.goal_status == "unreachable"
+    door.remove()
+    wait(sim, 8)
+    assert gate.health == 200

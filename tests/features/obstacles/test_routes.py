@@ -365,3 +365,21 @@ def test_a_goal_with_no_height_is_on_the_obstacle_that_they_stand_on(formation):
     sim.step(240)
     assert set(crowd.goal_status) == {"arrived"}
     assert crowd.position[:, 2] == pytest.approx(3.2, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_crates_that_are_put_far_ahead_are_gone_round_without_a_halt(seed):
+    random = np.random.default_rng(seed)
+    sim = simulate(FLOOR, ((0, -40, 0), (1, 20, 3)))
+    hero = sim.spawn("soldier", (-35, -30, 0))
+    goal = np.array((35, -30, 0))
+    hero.go_to(goal, speed=3)
+    sim.step(30)
+    path = sim.path(hero.position, goal)
+    for start, end in ((path[0], path[1]), (path[-2], path[-1])):
+        centre = start + (end - start) * random.uniform(0.3, 0.7)
+        sim.add_obstacle(centre - (0.8, 0.8, 0), centre + np.array((0.8, 0.8, 2)))
+    places = walk(sim, hero, 60)
+    assert hero.goal_status == "arrived"
+    assert length_of(places) < 1.02 * length_of(path)
+    assert np.linalg.norm(np.diff(places[:-5], axis=0), axis=1).min() > 0.1  # a third of its pace
