@@ -10,7 +10,8 @@ from warband.cli.terminal import console, print_error
 from warband.content.documents import Node, Problems
 from warband.content.loading.files import DATA_TABLE_SUFFIXES, read_text, read_toml
 from warband.errors import ContentError, LevelError, WarbandError
-from warband.simulation.feature_selection import load_feature_content, select_features
+from warband.simulation.feature import Feature
+from warband.simulation.feature_selection import FEATURES, load_feature_content, select_features
 from warband.simulation.scenarios import BUILT_IN_SCENARIOS, Scenario
 from warband.simulation.scenarios.places import check_places
 from warband.simulation.scenarios.schema import ScenarioFile
@@ -26,19 +27,19 @@ class LevelOptions(TypedDict):
     walls: list[str] | None
 
 
-def check_files(files: Sequence[Path], level_options: LevelOptions) -> bool:
+def check_files(files: Sequence[Path], level_options: LevelOptions, own_features: Sequence[Feature]) -> bool:
     """Print what each file holds or what is wrong with it. True if all are good."""
     checks: list[Callable[[], str]] = []
     content: list[Path] = []
     for file in files:
         if _is_scenario(file):
-            checks.append(partial(_check_scenario, file))
+            checks.append(partial(_check_scenario, file, own_features))
         elif file.suffix.lower() == ".toml" or _is_skill_table(file):
             content.append(file)
         else:
             checks.append(partial(_check_level, file, level_options))
     if content:
-        checks.insert(0, partial(_check_content, content))
+        checks.insert(0, partial(_check_content, content, own_features))
 
     all_valid = True
     for check in checks:
@@ -70,8 +71,8 @@ def _is_skill_table(file: Path) -> bool:
         return False  # it is reported as a level
 
 
-def _check_content(files: list[Path]) -> str:
-    features = select_features(None)
+def _check_content(files: list[Path], own_features: Sequence[Feature]) -> str:
+    features = select_features([*FEATURES, *own_features])
     built_in = load_feature_content(features, []).sections()
     loaded = load_feature_content(features, files).sections()
     # A misspelt entry is a valid new one, so say which are new.
@@ -86,8 +87,8 @@ def _check_content(files: list[Path]) -> str:
     return "\n".join([f"{', '.join(map(str, files))}: good content", *lines])
 
 
-def _check_scenario(file: Path) -> str:
-    scenario = Scenario.load(str(file))
+def _check_scenario(file: Path, own_features: Sequence[Feature]) -> str:
+    scenario = Scenario.load(str(file), extra_features=own_features)
     level, _ = scenario.lay_out()
     document = Node.from_value(read_toml(scenario.path), str(file))
     problems = Problems()

@@ -25,6 +25,10 @@ UpOption = Annotated[str | None, Option(metavar="y|z", help="The level file's up
 ScaleOption = Annotated[float | None, Option(metavar="M", help="The metres in one unit of the level file.")]
 HeightOption = Annotated[float | None, Option(metavar="M", help="Of a map's walls, or of white in a height picture.")]
 WallsOption = Annotated[list[str] | None, Option(metavar="LAYER", help="A Tiled layer that blocks. Repeat for more.")]
+FeaturesOption = Annotated[
+    list[str] | None,
+    Option("--feature", metavar="MODULE:NAME", help="Import a Feature of your own, and turn it on. Repeat for more."),
+]
 
 
 class FileKind(StrEnum):
@@ -56,6 +60,7 @@ def run(
     ticks: Annotated[int | None, Option(metavar="N", help="How many ticks to run.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same run.")] = None,
     threads: ThreadsOption = 1,
+    features: FeaturesOption = None,
     level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
     up: UpOption = None,
     scale: ScaleOption = None,
@@ -74,13 +79,15 @@ def run(
     """Run a scenario, and report where the time went. Ctrl-C stops it with the figures so far."""
     started = time.perf_counter()
     from warband.cli import output, running
+    from warband.cli.features import load_features
     from warband.simulation.scenarios import Scenario
     from warband.simulation.scenarios.script import yet_to_arrive
 
     source = _without_none(file=level, up=up, scale=scale, height=height, walls=walls)
     if source and not level:
         raise UsageError(f"--{min(source)} describes a --level file. Give one, or set it in the scenario's [level].")
-    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None)
+    own = load_features(features)
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None, extra_features=own)
     if not loaded.settings.agents:
         raise UsageError(f"{scenario} has no agents to measure. Give it some, or use `serve` or `play --join`.")
     if trajectories and not out:
@@ -149,28 +156,31 @@ def sweep(
     workers: Annotated[int | None, Option(metavar="N", min=1, help="Local processes. One a usable core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to use in their place.")] = None,
     wait: Annotated[int, Option(metavar="SECONDS", min=1, help="Give up after this long with no worker.")] = 60,
+    features: FeaturesOption = None,
 ) -> None:
     """Run a scenario over a grid of settings and seeds, into one table and one plot. Exits 1 if any run failed."""
     if workers and scheduler:
         raise UsageError("--workers starts local processes, and --scheduler uses others. Give only one.")
     with requires_extra("sweep", "A sweep"):
         from warband.cli.sweep.command import run_sweep
-    raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler, wait))
+    raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler, wait, features or []))
 
 
 @app.command()
 def replay(
     file: Annotated[Path, Argument(help="A recording, from `warband run --record` or `Simulation.record`.")],
     threads: ThreadsOption = 1,
+    features: FeaturesOption = None,
     no_verify: Annotated[
         bool, Option("--no-verify", help="Run its inputs whatever the checksums, as for an earlier release's.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Run a recording again, and verify its checksums. Exits 1 if one differs."""
+    from warband.cli.features import load_features
     from warband.cli.running import replay_file
 
-    sim = replay_file(file, threads, verify=not no_verify)
+    sim = replay_file(file, load_features(features), threads, verify=not no_verify)
     result = {"verified": not no_verify, "tick": sim.tick, "checksum": sim.checksum()}
     outcome = "Replayed without verifying" if no_verify else "Every checksum agrees"
     print(json.dumps(result) if as_json else f"{outcome}, up to tick {sim.tick:,}: {sim.checksum()}")
@@ -186,15 +196,17 @@ def serve(
     ticks: Annotated[int | None, Option(metavar="N", help="Stop after this many. By default it never does.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Decides the generated level and the placing.")] = None,
     threads: ThreadsOption = 1,
+    features: FeaturesOption = None,
 ) -> None:
     """Run a dedicated server. The first line printed is the join URL, which is a secret. Ctrl-C stops it."""
     from warband.cli import serving
+    from warband.cli.features import load_features
     from warband.net import Server, Spawner
     from warband.net.transport import require_transport
     from warband.simulation.scenarios import Scenario
 
     require_transport()  # a missing extra is reported before the slow start-up
-    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, extra_features=load_features(features))
     sim = loaded.start(threads)
     players = loaded.settings.players
     spawn = Spawner(sim, players.kind, players.teams, players.at)
@@ -210,12 +222,14 @@ def check(
     scale: ScaleOption = None,
     height: HeightOption = None,
     walls: WallsOption = None,
+    features: FeaturesOption = None,
 ) -> None:
     """Validate files, and list their problems. Content files are laid over one another, in order."""
     from warband.cli.checking import LevelOptions, check_files
+    from warband.cli.features import load_features
 
     level_options = LevelOptions(up=up, scale=1.0 if scale is None else scale, height=height, walls=walls)
-    if not check_files(files, level_options):
+    if not check_files(files, level_options, load_features(features)):
         raise Exit(BAD_INPUT)
 
 

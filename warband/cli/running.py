@@ -15,6 +15,7 @@ from warband.cli.terminal import console
 from warband.cli.tick_times import TickTimes
 from warband.components.movement import Mode
 from warband.simulation.characters import Crowd
+from warband.simulation.feature import Feature
 from warband.simulation.saves.loading import checked_options
 from warband.simulation.saves.recording import Recorder
 from warband.simulation.saves.replaying import replay
@@ -135,12 +136,12 @@ def collect_statistics(
     )
 
 
-def replay_file(path: Path, threads: int, verify: bool) -> Simulation:
+def replay_file(path: Path, features: list[Feature], threads: int, verify: bool) -> Simulation:
     with _progress_bar("Replaying") as bar:
         task = bar.add_task("", total=None)
         return replay(
             path,
-            checked_options(threads=threads),
+            checked_options(features, threads=threads),
             lambda done, total: bar.update(task, completed=done, total=total, refresh=True),
             verify=verify,
         )

@@ -5,11 +5,17 @@ The runtime does all of that from content. What an ability does in the world is 
 """
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+from warband.components.lazy_exports import lazy_export
 from warband.ecs import EMPTY, Array, Entity, Span, component, event, f32, jit, u16
 
-__all__ = ["AbilityEnded", "AbilityStarted", "Activate", "EndAbility", "Equip", "Signal"]
+if TYPE_CHECKING:
+    from warband.systems.abilities.lookup import AbilityLookup
+else:
+    __getattr__ = lazy_export(__name__, "AbilityLookup", "warband.systems.abilities.lookup")
+
+__all__ = ["AbilityEnded", "AbilityLookup", "AbilityStarted", "Activate", "EndAbility", "Equip", "Signal"]
 
 MAX_WORN = 15
 

@@ -1,6 +1,9 @@
 """The state of brains, which decide for characters that no player or script controls."""
 
-from warband.ecs import Entity, Point, component, f32, f64, u16
+from warband.components.body import Body
+from warband.ecs import Entity, Lookup, Point, bundle, component, f32, f64, jit, u16
+
+__all__ = ["BrainLookup"]
 
 
 @component
@@ -40,3 +43,23 @@ class Barrier:
     # As of its last think:
     is_stopped: bool = False  # its goal had ended for lack of a way
     is_target: bool = False
+
+
+@bundle
+class BrainLookup:
+    """Read access to any character's brain."""
+
+    _brains: Lookup[Brain]
+    _states: Lookup[BrainState]
+    _bodies: Lookup[Body]
+
+    @jit
+    def brain(self, who: Entity) -> int:
+        """The code of its brain, or -1."""
+        return self._brains[who].row if who in self._brains else -1
+
+    @jit
+    def target(self, who: Entity) -> Entity:
+        """The character that it is fighting, following or fleeing, or 0."""
+        target = self._states[who].target if who in self._states else 0
+        return target if target in self._bodies else 0

@@ -13,6 +13,7 @@ NO_CHOICES = -1
 MAX_SLIDE = 0.4  # metres past `within` that one who has arrived may have come to a halt
 
 _SMALL_MOVE = 0.05  # of the distance to a goal
+_MAX_STALLED = 3  # avoidance updates in a row, after which it counts as stalled
 
 
 class GoalStatus(StrEnum):
@@ -161,6 +162,20 @@ class Goal:
     @jit
     def is_forced(self) -> bool:
         return self.guidance == Guidance.RUN_UP or self.guidance == Guidance.LEAP
+
+    @jit
+    def is_stalled(self) -> bool:
+        return self.steering.stalled_updates >= _MAX_STALLED
+
+    @jit
+    def clear_stall(self: Mut["Goal"]) -> None:
+        self.steering.stalled_updates = 0
+
+    @jit
+    def stand(self: Mut["Goal"]) -> None:
+        """Stop. It counts as having arrived where it is, so it steps aside for others."""
+        if self.status == GoalStatus.GOING:
+            self.end(GoalStatus.ARRIVED)
 
     @jit
     def face(self: Mut["Goal"], yaw: f32) -> None:

@@ -39,6 +39,17 @@ class Intent:
         self.pressed |= u64(1) << u64(action)
 
     @jit
+    def hold(self: Mut["Intent"], action: int) -> None:
+        """Press it unless it is down already, and keep it down until `release`."""
+        bit = u64(1) << u64(action)
+        self.pressed |= bit & ~self.held
+        self.held |= bit
+
+    @jit
+    def release(self: Mut["Intent"], action: int) -> None:
+        self.held &= ~(u64(1) << u64(action))
+
+    @jit
     def was_pressed(self, action: int) -> bool:
         return self.pressed >> u64(action) & 1 != 0
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from warband.ecs import EMPTY, Array, Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
+from warband.ecs import EMPTY, Array, Buffer, Entity, Point, component, event, f32, f64, i32, resource, struct, u16, u32
 
-__all__ = ["Damaged", "Hit", "Kill", "Respawn", "Respawned", "Summoned"]
+__all__ = ["Damaged", "Hit", "Kill", "Respawn", "Respawned", "SpawnCharacter", "Summoned"]
 
 MAX_ARMOUR_SLOTS = 12
 
@@ -26,8 +26,20 @@ class Spawned:
 
 
 @event
+class SpawnCharacter:
+    """Spawn a character as this tick ends, just as `Simulation.spawn` does. `Summoned` follows, with its id."""
+
+    kind: int  # its code
+    position: Point
+    yaw: f32 = 0.0
+    team: i32 = 0
+    brain: int = -1  # its code, or -1 for none
+    summoner: Entity = 0  # any entity, to be named in `Summoned`
+
+
+@event
 class Summoned:
-    """A system has spawned this character from a prefab. Features set what differs from one to the next."""
+    """A system has spawned this character. Features set what differs from one to the next."""
 
     who: Entity
     summoner: Entity

@@ -3,9 +3,10 @@ navmesh's origin.
 """
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from warband.components.goal import NO_CHOICES
+from warband.components.lazy_exports import lazy_export
 from warband.components.navmeshes import NavMeshes
 from warband.ecs import (
     EMPTY,
@@ -27,6 +28,13 @@ from warband.ecs import (
 from warband.spatial.navigation.discs import MAX_DISCS, Disc
 from warband.spatial.navigation.graph import NO_LINKS
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_NAVMESH, NavPoint
+
+if TYPE_CHECKING:
+    from warband.systems.navigation.navigator import Navigator
+else:
+    __getattr__ = lazy_export(__name__, "Navigator", "warband.systems.navigation.navigator")
+
+__all__ = ["Navigator"]
 
 CORRIDOR_CORNERS = 6
 KEY_MASK = 0xFFFF  # the bits of a navmesh's key that a route keeps

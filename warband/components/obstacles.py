@@ -23,7 +23,17 @@ from warband.ecs import (
 from warband.ecs.storage.directory import INDEX_MASK
 from warband.spatial.collision.obstacle_store import MeshTriangle, ObstacleMesh, ObstacleShape, ObstacleStore
 
-__all__ = ["NO_TEAM", "Breakable", "DamageObstacle", "LevelChanged", "Obstacle", "ObstacleDamaged", "ObstacleDestroyed"]
+__all__ = [
+    "NO_TEAM",
+    "BarrierFound",
+    "Breakable",
+    "DamageObstacle",
+    "FindBarrier",
+    "LevelChanged",
+    "Obstacle",
+    "ObstacleDamaged",
+    "ObstacleDestroyed",
+]
 
 MIN_OBSTACLE_SIZE = 0.001  # metres along each side of a box
 MAX_OBSTACLE_SIZE = 1000.0  # metres

@@ -1,8 +1,17 @@
 """The results of perception queries: who senses whom, and how."""
 
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
+from warband.components.lazy_exports import lazy_export
 from warband.ecs import Entity, struct
+
+if TYPE_CHECKING:
+    from warband.systems.perception import SenseLookup
+else:
+    __getattr__ = lazy_export(__name__, "SenseLookup", "warband.systems.perception")
+
+__all__ = ["Sense", "SenseLookup"]
 
 
 class Sense(StrEnum):

@@ -26,6 +26,7 @@ from warband.ecs.storage.entities import Ids
 from warband.ecs.storage.event_channels import EventReader
 from warband.ecs.storage.tables import NameOf
 from warband.ecs.storage.world_storage import present_name
+from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.kernel import Buffer
 from warband.kernel.interrupts import uninterruptible
@@ -106,12 +107,30 @@ def classes_in_use(world: World, schedule: Schedule) -> Iterator[type]:
     """The classes that a world has used, and then those that a schedule's systems take. Some come more than once."""
     storage, resources, channels = world._state
     yield from (*storage.numbers, *resources, *channels)
+    yield from classes_of_systems(schedule)
+
+
+def classes_of_systems(schedule: Schedule) -> Iterator[type]:
+    """The components, events and resources that a schedule's systems take."""
     for entry in schedule._order:
-        for system in (entry.system, *entry.system._detector_systems):
+        for system in (entry.system, *entry.system._detector_systems, *filter(None, [entry.system._condition])):
             yield from (*system._having, *system._without)
             for parameter in system._flat_parameters:
                 if parameter.kind not in ("entity", "ordinal", "bundle", Query, Nearby):
                     yield parameter.data_layout.cls
+
+
+def bundles_of(system: System) -> list[type]:
+    """The bundles that a system or its condition takes, at any depth."""
+    systems = filter(None, [system, system._condition])
+    return [part.layout.cls for each in systems for part in each._flat_parameters if part.kind == "bundle"]
+
+
+def names_in_ordering(system: System) -> tuple[list[str], list[str]]:
+    """The names in a system's `before`, and those in its `after`."""
+    before = [each for each in system._before if isinstance(each, str)]
+    after = [each for each in system._after if isinstance(each, str)]
+    return before, after
 
 
 def type_count(world: World) -> int:
@@ -268,6 +287,24 @@ class EventCapture:
 
     def _ends(self) -> list[int]:
         return [channel.marks[1] for channel in self._channels]
+
+
+class EventInbox:
+    """A reader of one type of event in Python. The world keeps events for it, and saves its place by `name`."""
+
+    def __init__(self, world: World, cls: type, name: str) -> None:
+        self.name = name
+        self._channel = world._channels.of(require_layout(cls, "event"))
+        self._marks = self._channel.marks
+        self._cursor = self._channel.cursor_of(self).data.cast("B").cast("q")
+
+    def has_events(self) -> bool:
+        return self._cursor[0] < self._marks[1]
+
+    def take(self) -> StructuredArray:
+        events = self._channel.events_since(self._cursor[0])
+        self._cursor[0] = self._marks[1]
+        return events
 
 
 class UnreadEvents(NamedTuple):

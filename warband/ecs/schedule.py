@@ -169,9 +169,9 @@ class Schedule:
         if any(entry.system is system for entry in self._entries):
             raise DefinitionError(f"{system.name} is in the schedule already. A system runs once a tick.")
         system._parameters  # noqa: B018 - reports a mistake in its annotations now
-        before = system._checked_list("before", before)
-        after = system._checked_list("after", after)
-        return ScheduleEntry(system, stage, system._before + before, system._after + after)
+        later = _systems_in((*system._before, *system._checked_list("before", before)))
+        earlier = _systems_in((*system._after, *system._checked_list("after", after)))
+        return ScheduleEntry(system, stage, later, earlier)
 
     def _set_entries(self, entries: list[ScheduleEntry]) -> None:
         self._order = sort_systems(self._stages, entries)
@@ -189,6 +189,11 @@ class Schedule:
         for entry in self._order:
             totals[entry.stage if by_stage else entry.system.name] += self._nanoseconds[entry.system] * 1e-9
         return totals
+
+
+def _systems_in(constraints: Iterable[System | str]) -> tuple[System, ...]:
+    """A schedule knows no features. A simulation passes their systems to `add` in place of their names."""
+    return tuple(each for each in constraints if isinstance(each, System))
 
 
 def _checked_dt_and_ticks(dt: object, ticks: object) -> tuple[float, int]:

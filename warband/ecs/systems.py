@@ -36,8 +36,8 @@ class System:
         without: Iterable[type] = (),
         having: Iterable[type] = (),
         every: int = 1,
-        before: Iterable["System"] = (),
-        after: Iterable["System"] = (),
+        before: Iterable["System | str"] = (),
+        after: Iterable["System | str"] = (),
         when: Callable[..., bool] | None = None,
         added: type | None = None,
         changed: type | None = None,
@@ -166,8 +166,8 @@ class System:
         )
         of_systems = option in ("before", "after")
         for each in listed:
-            if not (isinstance(each, System) if of_systems else role_of(each) == "component"):
-                wanted = "systems" if of_systems else "component classes"
+            if not (isinstance(each, System | str) if of_systems else role_of(each) == "component"):
+                wanted = "systems and the names of features" if of_systems else "component classes"
                 raise self._definition_error(f"{option}= holds {each!r:.60}. List only {wanted}.")
         return listed
 
@@ -190,8 +190,8 @@ def system(
     having: Iterable[type] = (),
     every: int = 1,
     spread: bool = False,
-    before: Iterable[System] = (),
-    after: Iterable[System] = (),
+    before: Iterable[System | str] = (),
+    after: Iterable[System | str] = (),
     when: Callable[..., bool] | None = None,
     added: type | None = None,
     changed: type | None = None,
@@ -205,7 +205,7 @@ def system(
     `without` and `having` narrow the entities; `added`, `changed` or `removed` narrows them to those for which that
     has happened to a component since the system last ran. `every=3` runs it on each third tick only, or with
     `spread=True` for a third of the entities on each tick. `when` runs it only if a function of resources is true.
-    `before` and `after` order it among the other systems of its stage.
+    `before` and `after` order it among the other systems of its stage. In a simulation they may name a feature.
     """
     for option in options:
         if option not in _OPTIONS:

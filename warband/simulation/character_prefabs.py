@@ -17,10 +17,13 @@ from warband.content.tables import SpanBuilder, to_span
 from warband.simulation.context import Context, Spawn
 
 
-def character_components(context: Context, kind: str, brain: str | None, team: int = 0) -> list[object]:
+def character_components(
+    context: Context, kind: str, brain: str | None, team: int = 0, group: str | None = None
+) -> list[object]:
     """The components that every feature would give a character. It has yet to be given a place and its team."""
     kinds = context.content[KINDS]
-    spawn = Spawn(kinds[kind], kinds.row(kind), brain, np.zeros((1, 3)), np.zeros(1), np.full(1, team, np.int32))
+    teams = np.full(1, team, np.int32)
+    spawn = Spawn(kinds[kind], kinds.row(kind), brain, np.zeros((1, 3)), np.zeros(1), teams, group)
     components = context.components_for(spawn)
     rule = context.world.resource(RuleTable).kinds[spawn.kind_row]
     for each in components:

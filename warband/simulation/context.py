@@ -24,6 +24,7 @@ class Spawn:
     positions: NDArray[np.float64]
     yaws: NDArray[np.float64]
     teams: NDArray[np.int32]
+    group: str | None = None  # the name of its group, in a scenario
 
 
 @dataclass(eq=False)

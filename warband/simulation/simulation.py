@@ -1,6 +1,7 @@
 """The simulation: what a game creates, spawns into and steps."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 from warband import arguments
 from warband.arguments import Floats
 from warband.components.body import Body, Transform
-from warband.content import KINDS, Content, Names, action_names
+from warband.components.life import SpawnCharacter
+from warband.content import Content, Names, action_names
 from warband.content.loading.layers import Source
 from warband.ecs import Schedule, System, World, internals
 from warband.ecs.schedule import MAX_THREADS
@@ -18,13 +20,12 @@ from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import safe_point, uninterruptible, with_safe_points
 from warband.simulation import batch_arguments
 from warband.simulation.characters import Character, Crowd
-from warband.simulation.context import Context, Spawn
+from warband.simulation.context import Context
 from warband.simulation.events import discard_unreported_events, read_events, reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.feature_selection import (
     as_source_list,
     as_stage,
-    build_stages,
     load_feature_content,
     schema_of,
     select_features,
@@ -32,14 +33,20 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
-from warband.simulation.features.movement import places_outside_solids
+from warband.simulation.features.navigation.navigator import provide_navmeshes
 from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.features.obstacles.members import ObstacleMembers
+from warband.simulation.features.script import scripted_members
+from warband.simulation.groups import recorded_members
 from warband.simulation.hot_reload import check_reloadable
 from warband.simulation.members.results import Records
+from warband.simulation.requests import Requests
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
+from warband.simulation.scheduling import add_to_schedule, build_schedule, require_features
 from warband.simulation.snapshots import SimulationSetup, SimulationSnapshot
+from warband.simulation.spawning import spawn_batch, spawn_requested
 from warband.spatial import Level
+from warband.systems.navigation.navigator import NavMeshWanted
 
 if TYPE_CHECKING:
     from warband.simulation.saves.recording import Recorder
@@ -90,7 +97,7 @@ class Simulation(ObstacleMembers):
         self._sources = sources
         self._reports = reports_of(features)
         self._event_names = Names("event", self._reports)
-        self._schedule = Schedule(stages=build_stages(features), threads=threads)
+        self._schedule = build_schedule(features, threads)
         self._world = world = World()
         setup = SimulationSetup(level, features, seed, tick_rate)
         internals.attach_simulation(world, self._schedule, setup, self._load_content(sources))
@@ -104,6 +111,9 @@ class Simulation(ObstacleMembers):
             features=tuple(feature.name for feature in features),
             despawn_hooks=[feature.despawning for feature in reversed(features)],
             component_hooks=[feature.components for feature in features],
+        )
+        self._requests = Requests(
+            context, {SpawnCharacter: partial(spawn_requested, features), NavMeshWanted: provide_navmeshes}
         )
         for feature in features:
             for table in feature.tables(context):
@@ -123,6 +133,7 @@ class Simulation(ObstacleMembers):
 
     def _prepare_schedule(self) -> None:
         self._schedule.prepare(self._world)
+        self._requests.find_senders(self._schedule)
         discard_unreported_events(self._world, self._reports.values())
 
     @classmethod
@@ -199,22 +210,13 @@ class Simulation(ObstacleMembers):
     ) -> Crowd:
         """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
         context = self._context
-        kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
         positions = batch_arguments.as_points(at, "at")
         count = len(positions)
         yaws = batch_arguments.as_numbers(yaw, "yaw", count)
         teams = batch_arguments.as_integers(team, "team", count)
-        positions = places_outside_solids(self._world, kinds[kind], positions)
-        spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
-        ids = self._world.spawn_many(count, *context.components_for(spawn))
-        try:
-            for feature in self._features:
-                feature.spawned(context, spawn, ids)
-        except BaseException:
-            self._world.despawn(ids[self._world.is_alive(ids)])
-            raise
+        ids = spawn_batch(context, self._features, kind, positions, yaws, teams, brain)
         return Crowd(context, ids)
 
     @uninterruptible
@@ -258,6 +260,11 @@ class Simulation(ObstacleMembers):
             raise EntityError(f"Entity {ids[~known][0]} is not a character, or has been despawned.")
         return Crowd(self._context, ids)
 
+    def group(self, name: str) -> Crowd:
+        """Those of a scenario's group who are in the world now, dead or alive, in order of id."""
+        ids = scripted_members(self._context, name)
+        return Crowd(self._context, recorded_members(self._world, name) if ids is None else ids)
+
     @with_safe_points
     def step(self, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run this many ticks. With `keep_events`, `events` goes on from the step before."""
@@ -273,11 +280,14 @@ class Simulation(ObstacleMembers):
         begun = False
         while ticks or not begun:
             phase = world.tick % SORT_INTERVAL_TICKS
-            batch = min(ticks, SORT_INTERVAL_TICKS - phase)
+            may_request = ticks > 0 and self._requests.are_possible()
+            batch = 1 if may_request else min(ticks, SORT_INTERVAL_TICKS - phase)
             if batch and phase == 0 and len(world) >= MIN_ENTITIES_TO_SORT:
                 internals.check_view_writes(world)  # a tick that is refused must leave the rows as they are
                 internals.sort_rows(world, self._schedule, Transform, lambda rows: spatial_sort_keys(rows["position"]))
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
+            if may_request:
+                self._requests.serve()
             ticks -= batch
             begun = True
             if ticks:
@@ -306,13 +316,15 @@ class Simulation(ObstacleMembers):
         stage = as_stage(stage)
         if self._recorder:
             raise UsageError("A recording holds no code. Add systems before `record`.")
-        Schedule(system).prepare(self._world)  # alone first, so that one that fails is never added
+        alone = Schedule(system)  # first, so that one that fails is never added
+        require_features(system, self._features)
+        alone.prepare(self._world)
         self._add_compiled(system, stage)
 
     @uninterruptible
     def _add_compiled(self, system: System, stage: str) -> None:
-        self._schedule.add(system, stage=stage)
-        self._schedule.prepare(self._world)
+        add_to_schedule(self._schedule, system, stage, self._features)
+        self._prepare_schedule()
 
     @uninterruptible
     def reload(self, content: Iterable[Source] | None = None) -> None:

@@ -253,6 +253,33 @@ def _query_sense(
     return find_sense(table, terrain, frames, observer, other, seconds)
 
 
+@bundle
+class SenseLookup:
+    """How any character senses another. `warband.components.perception` exports it."""
+
+    __feature__ = "perception"
+
+    _table: PerceptionTable
+    _terrain: Terrain
+    _neighbours: Neighbours
+    _transforms: Lookup[Transform]
+    _bodies: Lookup[Body]
+    _tags: TagLookup
+    _time: Time
+
+    @jit(inline=False)
+    def of(self, who: Entity, other: Entity) -> Sense:
+        """`Sense.NONE` too if `who` is no character, or `other` has no body."""
+        if who not in self._tags or other not in self._bodies:
+            return Sense.NONE
+        frames = self._neighbours.frames
+        body = self._bodies[who]
+        observer = observer_of(self._table, who, self._transforms[who], body, frames.up_of(who), self._tags[who])
+        seen = self._bodies[other]
+        target = Neighbour(other, self._transforms[other].position, seen.radius, seen.height, seen.team, seen.alive)
+        return _query_sense(self._table, self._terrain, frames, observer, body, target, self._time.seconds)
+
+
 @system
 def clear_awareness_on_respawn(respawned: Respawned, awarenesses: Lookup[Mut[Awareness]]) -> None:
     if respawned.who in awarenesses:

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 
 from warband.cli import output
 from warband.cli.csv_format import csv_text
+from warband.cli.features import parse_sources
 from warband.cli.sweep import cluster, table
 from warband.cli.sweep.grid import RunResult, StatisticsJson, SweepRun, parse_grid, plan_runs
 from warband.cli.sweep.spread import evacuation_spread
@@ -36,10 +37,11 @@ def run_sweep(
     workers: int | None,
     scheduler: str | None,
     wait: float,
+    features: Sequence[str],
 ) -> int:
     """Run a sweep, and return the command's exit code."""
     grid = parse_grid(settings)
-    runs, scenarios = plan_runs(source, grid, seeds)
+    runs, scenarios = plan_runs(source, grid, seeds, parse_sources(features))
     known = {*table.METRICS, *(name for scenario in scenarios for name in _own_columns(scenario))}
     if unknown := [name for name in plots if name not in known]:
         raise UsageError(f"--plot {unknown[0]} is no column of numbers. {did_you_mean(unknown[0], known)}")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from warband import __version__
+from warband.cli.features import FeatureSource, LoadedFeature, load_feature
 from warband.cli.roster import Roster
 from warband.cli.running import collect_statistics, timed_ticks
 from warband.cli.tick_times import TickTimes
@@ -37,6 +38,7 @@ class SweepRun:
     changes: dict[str, object]
     seed: int
     digest: str  # of the release, and of every file that it reads
+    features: tuple[FeatureSource, ...] = ()  # the worker imports them
 
     @cached_property
     def name(self) -> str:
@@ -48,11 +50,14 @@ class SweepRun:
 def execute_run(run: SweepRun) -> StatisticsJson:
     """Run the scenario to its end, and return the statistics that `warband run --json` prints."""
     started = time.perf_counter()
+    own = list(map(load_feature, run.features))
     with tracking_reads() as files:
-        scenario = Scenario.load(run.source, changes=run.changes | {"seed": run.seed})
+        changes = run.changes | {"seed": run.seed}
+        scenario = Scenario.load(run.source, changes=changes, extra_features=[each.feature for each in own])
         sim = scenario.start()
-    if _digest(files) != run.digest:
-        raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
+    if _digest(files, own) != run.digest:
+        remedy = " If a --feature has changed since the worker imported it, restart the worker." * bool(own)
+        raise UsageError(f"The worker has another release of Warband, or the scenario's files differ there.{remedy}")
     roster = Roster(sim)
     startup = time.perf_counter() - started
     times = TickTimes(timed_ticks(sim, scenario, sim.step))
@@ -74,28 +79,31 @@ def parse_grid(settings: Sequence[str]) -> Grid:
     return grid
 
 
-def plan_runs(source: str, grid: Grid, seeds: int) -> tuple[list[SweepRun], list[Scenario]]:
+def plan_runs(
+    source: str, grid: Grid, seeds: int, features: tuple[FeatureSource, ...] = ()
+) -> tuple[list[SweepRun], list[Scenario]]:
     """Every run, and the scenario at each point of the grid. A setting or file that is not valid is refused here."""
     if (count := math.prod(map(len, grid.values())) * seeds) > MAX_RUNS:
         raise LimitError(f"That is {count:,} runs, and the limit is {MAX_RUNS:,}. Give fewer values or seeds.")
     if "seed" in grid and seeds > 1:
         raise UsageError("--seeds counts seeds, and --set seed lists them. Give only one.")
     source = source if source in BUILT_IN_SCENARIOS or not Path(source).exists() else abspath(source)
+    own = list(map(load_feature, features))
     runs = []
     scenarios = []
     level_files: dict[str | None, FileHashes] = {}  # a level is read once, however many runs are on it
     for values in itertools.product(*grid.values()):
         changes = dict(zip(grid, values, strict=True))
         with tracking_reads() as files:
-            scenario = Scenario.load(source, changes=changes)
+            scenario = Scenario.load(source, changes=changes, extra_features=[each.feature for each in own])
         level = scenario.settings.level
         if level.file not in level_files:
             with tracking_reads() as level_files[level.file]:
                 level.load_file(scenario.path.parent)
         first = scenario.settings.seed
-        digest = _digest(files | level_files[level.file])
+        digest = _digest(files | level_files[level.file], own)
         changes.pop("seed", None)
-        runs += [SweepRun(source, changes, seed, digest) for seed in range(first, first + seeds)]
+        runs += [SweepRun(source, changes, seed, digest, features) for seed in range(first, first + seeds)]
         scenarios.append(scenario)
     return runs, scenarios
 
@@ -109,9 +117,10 @@ def _parse_values(text: str) -> list[object]:
         return list(words) if len(words) == 1 else [value for word in words for value in _parse_values(word)]
 
 
-def _digest(files: FileHashes) -> str:
-    """A hash of the release and the files' contents. Paths are left out, as a worker's may differ."""
-    return hashlib.sha256(b"".join([__version__.encode(), *(content for _, content in files)])).hexdigest()
+def _digest(files: FileHashes, features: Sequence[LoadedFeature]) -> str:
+    """A hash of the release, the files' contents and the features. Paths are left out, as a worker's may differ."""
+    parts = [__version__.encode(), *(content for _, content in files), *(each.digest for each in features)]
+    return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 def try_execute_run(run: SweepRun) -> RunResult:

@@ -1,6 +1,5 @@
 """The powers feature: abilities that push, punch, heal, summon, pull, throw and teleport."""
 
-from warband.components.life import Summoned
 from warband.components.powers import Anchored, Teleported
 from warband.content.abilities.schema import ABILITIES
 from warband.content.loading.files import builtin_file
@@ -43,7 +42,7 @@ POWERS_FEATURE = Feature(
     tables=lambda context: [compile_powers(context.content)],
     started=_build_prefabs,
     reloaded=_build_prefabs,
-    events={"summoned": Summoned, "anchored": Anchored, "teleported": Teleported},
+    events={"anchored": Anchored, "teleported": Teleported},
     sharing=Sharing(
         server_only=[
             areas.apply_burst,

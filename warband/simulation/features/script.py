@@ -1,8 +1,11 @@
 """The script feature: a scenario's goals, cues, arrivals and measures. `Scenario` turns it on as needed."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from warband.components.goal import Goal
 from warband.components.script import Crossed, ExitChoice, Finished, Measured, ScriptState
-from warband.content import Content
+from warband.content import Content, Names
 from warband.content.script.compiler import compile_script
 from warband.content.script.schema import SCRIPT, ScriptGroup, measure_names
 from warband.content.script.table import ArrivalPrefabs
@@ -14,14 +17,25 @@ from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
-def _arrival_components(context: Context, group: ScriptGroup) -> list[object]:
-    components = character_components(context, group.kind, group.brain, group.team)
+def scripted_members(context: Context, group: str) -> NDArray[np.int64] | None:
+    """Who is in a group now, arrivals included, in order of id. None if there is no script."""
+    if SCRIPT not in context.content:
+        return None
+    row = Names("group", context.content[SCRIPT].groups).row(group)
+    tables = [ids[states["group"] == row] for ids, states in context.world.query(ScriptState)]
+    return np.sort(np.concatenate([np.empty(0, np.int64), *tables]))
+
+
+def _arrival_components(context: Context, name: str, group: ScriptGroup) -> list[object]:
+    components = character_components(context, group.kind, group.brain, group.team, name)
     goal = [] if any(isinstance(each, Goal) for each in components) else [Goal()]
     return [*components, *goal, ScriptState()]
 
 
 def _build_prefabs(context: Context) -> None:
-    arrivals = (_arrival_components(context, each) if each.rate else () for each in context.content[SCRIPT].traits)
+    script = context.content[SCRIPT]
+    groups = zip(script.groups, script.traits, strict=False)  # a save from before arrivals has no traits
+    arrivals = (_arrival_components(context, name, each) if each.rate else () for name, each in groups)
     context.set_table(ArrivalPrefabs(pack_characters(context, arrivals)))
 
 

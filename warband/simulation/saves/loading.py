@@ -28,6 +28,7 @@ from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.patches import PatchReader
 from warband.simulation.saves.renames import Renamed, Renames
 from warband.simulation.saves.setup import saved_content, saved_features, saved_level
+from warband.simulation.scheduling import add_to_schedule
 from warband.simulation.simulation import Simulation
 
 Systems = Mapping[str, Iterable[System]]
@@ -108,7 +109,7 @@ def load_from_chunk(
         sim._start_features(old_features)
     for stage, members in options.systems.items():
         for system in members:
-            sim._schedule.add(system, stage=stage)
+            add_to_schedule(sim._schedule, system, stage, features)
     with container.reading(path):
         reader = PatchReader(
             chunk,

@@ -59,7 +59,7 @@ def saved_features(manifest: JsonObject, own: Iterable[Feature]) -> tuple[Featur
     known = {each.name: each for each in offered if not isinstance(each, str)}
     for name in manifest["features"]:
         if name not in known:
-            raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")
+            raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`, or to --feature.")
     return select_features([known[name] for name in manifest["features"]])
 
 

@@ -28,6 +28,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.feature_selection import load_feature_content, select_features
 from warband.simulation.features.navigation.baking import ensure_navmeshes
 from warband.simulation.features.script import SCRIPT_FEATURE
+from warband.simulation.groups import record_groups
 from warband.simulation.row_order import spatial_sort_keys
 from warband.simulation.scenarios.measures import MeasureResult, read_measures
 from warband.simulation.scenarios.obstacles import add_obstacles, with_obstacles_built_in
@@ -35,6 +36,7 @@ from warband.simulation.scenarios.placement import arrival_places, scatter, scat
 from warband.simulation.scenarios.schema import ContentSelection, ScenarioFile
 from warband.simulation.scenarios.script import assign_group, build_script_content, check_script, find_stop_reason
 from warband.simulation.simulation import Simulation
+from warband.simulation.spawning import spawn_batch
 from warband.spatial import Level
 from warband.spatial.arrays import as_span
 
@@ -79,6 +81,8 @@ class Scenario:
         for dotted, new in (changes or {}).items():
             _set_key(document, dotted, new)
 
+        extra_features = list(extra_features)
+        _leave_out_features(document, extra_features)
         problems = Problems()
         rules_only = document.without(*document.value.keys() - ContentSelection.model_fields.keys())
         rules = validate(ContentSelection, rules_only, problems) or ContentSelection()
@@ -119,6 +123,8 @@ class Scenario:
         )
         add_obstacles(sim, settings.level.obstacles, settings.level.stretch_for(settings.agents))
         first_numbers = np.cumsum([0, *settings.group_sizes()]).tolist()
+        names = settings.group_names()
+        members = {}
         for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
             if group.rate:
                 continue
@@ -127,9 +133,13 @@ class Scenario:
             yaws = random.uniform(-math.pi, math.pi, len(at))
             if group.yaw_deg is not None:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
-            crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
+            teams = np.full(len(at), group.team, np.int32)
+            ids = spawn_batch(sim._context, self._features, group.kind, at, yaws, teams, group.brain, names[row])
+            members[names[row]] = ids
             if settings.is_scripted:
-                assign_group(sim, crowd, row, first_numbers[row])
+                assign_group(sim, sim.crowd(ids), row, first_numbers[row])
+        if not settings.is_scripted:
+            record_groups(sim.world, members)
         if any(group.rate for group in settings.groups):
             self._prepare_arrivals(sim, batches)
         return sim
@@ -210,6 +220,13 @@ def _set_key(document: Node, dotted: str, value: object) -> None:
         if depth == len(parts) or key not in node.children():
             node.value[key] = Node.from_value(value if depth == len(parts) else {}, "", (*node.key, key))
         node = node.value[key]
+
+
+def _leave_out_features(document: Node, given: Iterable[Feature]) -> None:
+    """A file may list features of the user's, to say that it needs them. Only the caller can supply one."""
+    names = [each.name for each in given if isinstance(each, Feature)]
+    if (listed := document.value.get("features")) and isinstance(listed.value, list):
+        listed.value[:] = [each for each in listed.value if each.value not in names]
 
 
 def _content_sources(path: Path, rules: ContentSelection, document: Node) -> Iterator[Source]:

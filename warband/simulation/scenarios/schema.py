@@ -30,7 +30,10 @@ SPARE_SECONDS = 600
 
 def _check_feature_name(name: str) -> str:
     if name not in FEATURES:
-        raise ValueError(f"there is no such feature to choose. {did_you_mean(name, FEATURES)}")
+        raise ValueError(
+            f"there is no such feature to choose. {did_you_mean(name, FEATURES)} "
+            "If it is your own, give it with --feature module:name, or in `extra_features`."
+        )
     return name
 
 

@@ -16,7 +16,6 @@ _SPEED_STREAM, _TURN_STREAM, _LEG_STREAM, _SIDE_STREAM, FIRST_RULE_STREAM = rang
 _ARRIVAL_FRACTION = 0.15  # of a leg's length
 _HYSTERESIS = 1.2  # one that has caught up sets off again at this many times its distance, so that it does not stutter
 _CIRCLE_ARC = 0.8  # radians round the target, to the next place on a circle
-_MAX_STALLED = 3  # avoidance updates for which a wanderer is stalled before it turns back
 
 
 @jit
@@ -38,15 +37,10 @@ def select_goal(
     going = goal.status == GoalStatus.GOING
     if state.move == MoveBehaviour.WANDER:
         # The next leg starts before this one ends, so that it does not stop between them.
-        if (
-            just_entered
-            or not going
-            or goal.distance < 2 * goal.within
-            or goal.steering.stalled_updates >= _MAX_STALLED
-        ):
+        if just_entered or not going or goal.distance < 2 * goal.within or goal.is_stalled():
             _wander(context, state.distance, speed, goal, intent, params)
     elif state.move == MoveBehaviour.STAND or context.target == 0:
-        _stand(goal)
+        goal.stand()
     elif state.move == MoveBehaviour.APPROACH and distance > state.distance * (1 if going else _HYSTERESIS):
         goal.head_for(target, speed, state.distance)
     elif state.move == MoveBehaviour.FLEE and distance < state.distance:
@@ -57,7 +51,7 @@ def select_goal(
         direction = rotate_to_up(heading(yaw_of(away) + arc), context.up)
         goal.head_for(target + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     else:
-        _stand(goal)
+        goal.stand()
 
 
 @jit
@@ -66,16 +60,9 @@ def _wander(context: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent
     seed = params.table.seed
     tick = params.time.tick
     turn = (random(seed, context.me, tick, _TURN_STREAM) - 0.5) * math.pi
-    if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled_updates >= _MAX_STALLED:
+    if goal.status == GoalStatus.UNREACHABLE or goal.is_stalled():
         turn = turn * 1.75 + math.pi
-        goal.steering.stalled_updates = 0
+        goal.clear_stall()
         leg *= 0.15 + 0.45 * random(seed, context.me, tick, _LEG_STREAM)
     direction = rotate_to_up(heading(intent.yaw + turn), context.up)
     goal.head_for(context.position + direction * leg, speed, leg * _ARRIVAL_FRACTION)
-
-
-@jit
-def _stand(goal: Mut[Goal]) -> None:
-    """Stop. It counts as having arrived where it is, so it steps aside for others."""
-    if goal.status == GoalStatus.GOING:
-        goal.end(GoalStatus.ARRIVED)

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
+from warband.components.groups import Groups
 from warband.components.intent import Intent
+from warband.components.life import Summoned
 from warband.content import KINDS, Content, action_names
 from warband.content.loading.files import builtin_file
 from warband.errors import InvariantError
@@ -51,9 +53,11 @@ CORE_FEATURE = Feature(
     systems=systems_of("core"),
     sections=[KINDS],
     files=[builtin_file("core/core.toml")],
+    resources=lambda _: [Groups()],
     components=_components,
     spawned=_spawned,
     upgraded=_upgraded,
+    events={"summoned": Summoned},
     validate=_validate,
     sharing=Sharing(shown={Body: ()}, unjudged=[Intent]),
 )

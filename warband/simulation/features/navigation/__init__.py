@@ -15,6 +15,7 @@ from warband.content.navigation.table import compile_navigation
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes
+from warband.simulation.features.navigation.navigator import edit_from_scratch, set_up_navigator
 from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKE_KERNELS
 from warband.spatial.navigation.graph.build import GRAPH_KERNELS
@@ -70,11 +71,12 @@ NAVIGATION_FEATURE = Feature(
     files=[builtin_file("navigation/navigation.toml")],
     joint_files={("mounts",): builtin_file("navigation/mounted_navigation.toml")},
     tables=lambda context: [build_navmeshes(context, baked_kinds(context)), compile_navigation(context.content)],
+    started=set_up_navigator,
     reloaded=_rebake,
     loaded=_loaded,
     components=_components,
     spawned=_spawned,
-    prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
+    prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths, edit_from_scratch)],
     sharing=Sharing(
         server_only=[each for each in systems_of("navigation")["input"] if each not in _NAVMESH_SYSTEMS],
         hidden=[Route, BlockedPlaces, OffMeshRoute],
