@@ -49,7 +49,7 @@ SQUAD_SIZE = 10
 SQUAD_EVERY = 15  # ticks between a squad's decisions
 BREAKS_AT, RALLIES_AT = 0.3, 0.8  # of full morale
 RECOVERY = 0.02  # morale a second
-PANIC = 0.04  # the shocks a second that each routed squad nearby is worth, times ten
+PANIC = 0.05  # each routed squad nearby shakes it as so many deaths a second would
 PANIC_RANGE, SIGHT, CHARGE_RANGE = 8.0, 160.0, 5.0  # metres
 MARCH, RUN = 2.5, 4.5  # m/s
 
