@@ -274,7 +274,7 @@ def form_squads(context: wb.Context, spawn: wb.Spawn, ids: NDArray[np.int64]) ->
     members = np.pad(ids[order], (0, -len(ids) % SQUAD_SIZE)).reshape(-1, SQUAD_SIZE)
     centres = spawn.positions[leaders]
     homes = centres.copy()
-    homes[:, 1] = np.where(centres[:, 1] < 0, *context.level.bounds[:, 1]) * 0.9
+    homes[:, 1] = np.sign(centres[:, 1]) * 0.9 * context.level.bounds[1, 1]  # its own end of the field
     squads = context.world.spawn_many(len(leaders), Squad(shock=drill.shock), Orders())
     context.world.write(squads, Squad, centre=centres, home=homes, members=members, team=spawn.teams[leaders])
     numbers = np.arange(len(ids))

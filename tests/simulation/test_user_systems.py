@@ -22,6 +22,7 @@ from warband.content import KINDS
 from warband.content.brains import BRAINS
 from warband.ecs import Entity, Mut, Point, Time, Writer, component, f32, system
 from warband.errors import DefinitionError, KernelError, UsageError
+from warband.net import FaultyLink, Server
 
 ROOT = Path(__file__).parents[2]
 
@@ -145,6 +146,18 @@ def test_a_hook_that_refuses_one_batch_refuses_them_all(flat_level):
     with pytest.raises(UsageError, match="A mount is steered"):
         sim.step()
     assert len(sim.crowd()) == 0
+
+
+def test_a_client_is_sent_the_spawned_and_spawns_none_itself(flat_level):
+    sim = wb.Simulation(flat_level, features=[NESTS])
+    with Server(sim, spawn=lambda _: sim.spawn("soldier", at=(0, 0, 0))) as server:
+        client = FaultyLink(server).connect(features=[NESTS])
+        sim.world.add(client.character.id, Nest(0, Point(5, 0, 0), every=50))
+        for _ in range(130):
+            client.step()
+            server.step()
+        assert len(sim.crowd()) > 2
+        assert client.sim.crowd().id.tolist() == sim.crowd().id.tolist()
 
 
 # The order of systems.

@@ -12,7 +12,7 @@ from warband import arguments
 from warband.arguments import Floats
 from warband.components.body import Body, Transform
 from warband.components.life import SpawnCharacter
-from warband.content import Content, Names, action_names
+from warband.content import KINDS, Content, Names, action_names
 from warband.content.loading.layers import Source
 from warband.ecs import Schedule, System, World, internals
 from warband.ecs.schedule import MAX_THREADS
@@ -33,6 +33,7 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.features.movement import places_outside_solids
 from warband.simulation.features.navigation.navigator import provide_navmeshes
 from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.features.obstacles.members import ObstacleMembers
@@ -210,12 +211,14 @@ class Simulation(ObstacleMembers):
     ) -> Crowd:
         """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
         context = self._context
+        kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
         positions = batch_arguments.as_points(at, "at")
         count = len(positions)
         yaws = batch_arguments.as_numbers(yaw, "yaw", count)
         teams = batch_arguments.as_integers(team, "team", count)
+        positions = places_outside_solids(self._world, kinds[kind], positions)
         ids = spawn_batch(context, self._features, kind, positions, yaws, teams, brain)
         return Crowd(context, ids)
 

@@ -24,10 +24,9 @@ def spawn_batch(
     brain: str | None,
     group: str | None = None,
 ) -> NDArray[np.int64]:
-    """The ids of the new characters. If a feature's hook raises, there are none."""
+    """The ids of the new characters. The places must be outside solids. If a hook raises, none is spawned."""
     world = context.world
     kinds = context.content[KINDS]
-    positions = places_outside_solids(world, kinds[kind], positions)
     spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams, group)
     ids = world.spawn_many(len(positions), *context.components_for(spawn))
     try:
@@ -57,8 +56,9 @@ def spawn_requested(features: Sequence[Feature], context: Context, requests: NDA
             kind, brain = divmod(key, len(brains))
             rows = np.flatnonzero(keys == key)
             batch = requests[rows]
-            places = batch["position"].copy(), batch["yaw"].astype(np.float64), batch["team"].copy()
-            ids[rows] = spawn_batch(context, features, kinds[kind], *places, brains[brain])
+            places = places_outside_solids(world, context.content[KINDS][kinds[kind]], batch["position"])
+            yaws = batch["yaw"].astype(np.float64)
+            ids[rows] = spawn_batch(context, features, kinds[kind], places, yaws, batch["team"].copy(), brains[brain])
     except BaseException:
         world.despawn(ids[world.is_alive(ids)])
         raise

@@ -26,6 +26,7 @@ from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.events import reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.feature_selection import load_feature_content, select_features
+from warband.simulation.features.movement import places_outside_solids
 from warband.simulation.features.navigation.baking import ensure_navmeshes
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.groups import record_groups
@@ -134,7 +135,8 @@ class Scenario:
             if group.yaw_deg is not None:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
             teams = np.full(len(at), group.team, np.int32)
-            ids = spawn_batch(sim._context, self._features, group.kind, at, yaws, teams, group.brain, names[row])
+            places = places_outside_solids(sim.world, sim.content[KINDS][group.kind], at)
+            ids = spawn_batch(sim._context, self._features, group.kind, places, yaws, teams, group.brain, names[row])
             members[names[row]] = ids
             if settings.is_scripted:
                 assign_group(sim, sim.crowd(ids), row, first_numbers[row])
