@@ -1,9 +1,6 @@
 """Two armies with squads, morale, cover and muskets: the feature that armies.toml needs.
 
-    warband run examples/armies.toml --feature examples/armies.py:ARMIES --out out
-
-A squad is an entity with no body. It counts its losses, keeps or loses its nerve, and picks an enemy squad.
-Its soldiers read its orders, and use only a goal and the buttons, as a built-in brain does.
+warband run examples/armies.toml --feature examples/armies.py:ARMIES --out out
 """
 
 import math
@@ -13,37 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 import warband as wb
+from warband import ecs
 from warband.components.abilities import AbilityLookup
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal
 from warband.components.intent import Action, Intent
 from warband.components.navigation import Navigator
 from warband.components.neighbours import Neighbours
+from warband.components.obstacles import Obstacle
 from warband.components.terrain import Terrain
 from warband.content import ABILITIES, KINDS, Model, Part, action_names, setting
-from warband.ecs import (
-    EMPTY,
-    Array,
-    Entity,
-    Lookup,
-    Mut,
-    Nearby,
-    Point,
-    Time,
-    Vec3,
-    Writer,
-    bundle,
-    component,
-    event,
-    f32,
-    heading,
-    i32,
-    jit,
-    random,
-    resource,
-    system,
-    yaw_of,
-)
+from warband.ecs import EMPTY, Array, Commands, Entity, Lookup, Mut, Nearby, Point, Time, Vec3, Writer, f32, i32
 
 SQUAD_SIZE = 10
 SQUAD_EVERY = 15  # ticks between a squad's decisions
@@ -65,8 +42,8 @@ class Drill(Model):
 DRILL = Part(KINDS, "drill", Drill)
 
 
-@component
-class Squad:
+@ecs.component
+class Squad:  # an entity with no body
     centre: Point = Point(0, 0, 0)  # first, so that `Nearby` finds squads by it
     home: Point = Point(0, 0, 0)
     members: Annotated[Array[Entity], SQUAD_SIZE] = EMPTY
@@ -77,13 +54,13 @@ class Squad:
     is_routed: bool = False
 
 
-@component
+@ecs.component
 class Orders:
     enemy: Entity = 0  # a squad
     routed_nearby: i32 = 0
 
 
-@component
+@ecs.component
 class Soldier:
     stand_off: f32 = 0
     cover_range: f32 = 0
@@ -93,26 +70,32 @@ class Soldier:
     has_cover: bool = False
 
 
-@event
+@ecs.event
 class MoraleChanged:
     squad: Entity
     team: i32
     is_routed: bool
 
 
-@resource
-class Codes:
+@ecs.resource
+class Setup:
     seed: int
+    half_front: f32  # metres
     strike: int  # these two are abilities
     fire: int
     trigger: int  # an action
 
 
-@bundle
-class Battlefield:
-    codes: Codes
+@ecs.bundle
+class Troops:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
+
+
+@ecs.bundle
+class Battlefield:
+    setup: Setup
+    troops: Troops
     squads: Lookup[Squad]
     orders: Lookup[Orders]
     neighbours: Neighbours
@@ -122,22 +105,25 @@ class Battlefield:
     time: Time
 
 
-@system(every=SQUAD_EVERY, spread=True, before=["navigation"])
+@ecs.system
+def build_walls(setup: Setup, time: Time, commands: Commands) -> None:
+    """A wall hides one who crouches, and one who stands can shoot over it."""
+    for column in range(int(setup.half_front / 4) if time.tick == 0 else 0):
+        x, y = 6 + 8 * column - setup.half_front, 14 + 8 * (column % 2)
+        for side in (-1, 1):
+            commands.spawn(Obstacle(Point(side * x, side * y, 0.5), Vec3(2.5, 0.3, 0.5)))
+
+
+@ecs.system(every=SQUAD_EVERY, spread=True, before=["navigation"])
 def update_morale(
-    me: Entity,
-    squad: Mut[Squad],
-    orders: Orders,
-    transforms: Lookup[Transform],
-    bodies: Lookup[Body],
-    time: Time,
-    changes: Writer[MoraleChanged],
+    me: Entity, squad: Mut[Squad], orders: Orders, troops: Troops, time: Time, changes: Writer[MoraleChanged]
 ) -> None:
     living = 0
     offsets = Vec3(0, 0, 0)
     for who in squad.members:
-        if who in bodies and bodies[who].alive:
+        if who in troops.bodies and troops.bodies[who].alive:
             living += 1
-            offsets += transforms[who].position - squad.centre
+            offsets += troops.transforms[who].position - squad.centre
     seconds = SQUAD_EVERY * time.dt
     shocks = max(squad.living - living, 0) + PANIC * orders.routed_nearby * seconds
     squad.morale = min(max(squad.morale - squad.shock * shocks + RECOVERY * seconds, 0), 1)
@@ -149,11 +135,10 @@ def update_morale(
         changes.send(MoraleChanged(me, squad.team, is_routed))
 
 
-@system(every=SQUAD_EVERY, spread=True, before=["navigation"])
+@ecs.system(every=SQUAD_EVERY, spread=True, before=["navigation"])
 def give_orders(squad: Squad, orders: Mut[Orders], nearby: Nearby[Squad], squads: Lookup[Squad]) -> None:
     """Go for the nearest enemy squad that still stands."""
-    orders.enemy = 0
-    orders.routed_nearby = 0
+    ecs.assign(orders, Orders())
     nearest = f32(math.inf)
     for who in nearby.within(squad.centre, SIGHT if squad.living > 0 else 0):
         other = squads[who]
@@ -164,7 +149,7 @@ def give_orders(squad: Squad, orders: Mut[Orders], nearby: Nearby[Squad], squads
             orders.enemy, nearest = who, distance
 
 
-@system(every=6, spread=True, before=["navigation"])
+@ecs.system(every=6, spread=True, before=["navigation"])
 def fight(
     me: Entity, soldier: Mut[Soldier], body: Body, goal: Mut[Goal], intent: Mut[Intent], field: Battlefield
 ) -> None:
@@ -181,41 +166,41 @@ def fight(
         goal.stand()
     elif soldier.stand_off > 0:
         shoot(me, soldier, enemy, goal, intent, field)
-    elif not charge(me, goal, intent, field):
+    elif (enemy.centre - squad.centre).length() > 4 * CHARGE_RANGE or not charge(me, body, goal, intent, field):
         goal.head_for(field.navigator.nearest(body.kind, enemy.centre + slot), MARCH, 1)
 
 
-@jit
-def charge(me: Entity, goal: Mut[Goal], intent: Mut[Intent], field: Battlefield) -> bool:
+@ecs.jit
+def charge(me: Entity, body: Body, goal: Mut[Goal], intent: Mut[Intent], field: Battlefield) -> bool:
     """Fight the nearest enemy, if there is one close by."""
-    here = field.transforms[me].position
+    here = field.troops.transforms[me].position
     offset = Vec3(CHARGE_RANGE, 0, 0)
     for other in field.neighbours.grid.near(here, CHARGE_RANGE):
-        if other.alive and other.team != field.bodies[me].team and (other.position - here).length() < offset.length():
+        if other.alive and other.team != body.team and (other.position - here).length() < offset.length():
             offset = other.position - here
     if offset.length() >= CHARGE_RANGE:
         return False
     goal.head_for(here + offset, RUN, 1.5)
-    goal.face(yaw_of(offset))
-    is_eager = random(field.codes.seed, me, field.time.tick) < 0.2
-    if offset.length() < 2.5 and is_eager and field.abilities.ready(me, field.codes.strike):
+    goal.face(ecs.yaw_of(offset))
+    is_eager = ecs.random(field.setup.seed, me, field.time.tick) < 0.2
+    if offset.length() < 2.5 and is_eager and field.abilities.ready(me, field.setup.strike):
         intent.press(Action.STRIKE)
     return True
 
 
-@jit
+@ecs.jit
 def shoot(
     me: Entity, soldier: Mut[Soldier], enemy: Squad, goal: Mut[Goal], intent: Mut[Intent], field: Battlefield
 ) -> None:
     """Get in range and behind a wall. Stand up to fire, and duck to reload."""
-    here = field.transforms[me].position
+    here = field.troops.transforms[me].position
     if (enemy.centre - here).length() > soldier.stand_off + soldier.has_cover * soldier.cover_range:
         soldier.has_cover = False
         intent.release(Action.CROUCH)
         goal.head_for(enemy.centre, MARCH, 1)
         return
     if not soldier.has_cover and soldier.cover_range > 0:
-        find_cover(me, soldier, yaw_of(enemy.centre - here), field)
+        find_cover(me, soldier, ecs.yaw_of(enemy.centre - here), field)
     if soldier.has_cover and (soldier.cover - here).length() > 0.8:
         intent.release(Action.CROUCH)
         goal.head_for(soldier.cover, RUN, 0.3)
@@ -223,40 +208,40 @@ def shoot(
         goal.clear_stall()
         return
     goal.stand()
-    target = enemy.members[int(random(field.codes.seed, me, field.time.tick) * SQUAD_SIZE)]
-    if not field.abilities.ready(me, field.codes.fire):
+    target = enemy.members[int(ecs.random(field.setup.seed, me, field.time.tick) * SQUAD_SIZE)]
+    if not field.abilities.ready(me, field.setup.fire):
         if soldier.has_cover:
             intent.hold(Action.CROUCH)
     elif intent.is_held(Action.CROUCH):
         intent.release(Action.CROUCH)
-    elif target in field.bodies and field.bodies[target].alive:
-        intent.yaw = yaw_of(field.transforms[target].position - here)
+    elif target in field.troops.bodies and field.troops.bodies[target].alive:
+        intent.yaw = ecs.yaw_of(field.troops.transforms[target].position - here)
         goal.face(intent.yaw)
-        intent.press(field.codes.trigger)
+        intent.press(field.setup.trigger)
 
 
-@jit
+@ecs.jit
 def find_cover(me: Entity, soldier: Mut[Soldier], threat: f32, field: Battlefield) -> None:
     """Try one direction, at knee height, for a free place behind a wall that faces away from the threat."""
-    here = field.transforms[me].position
+    here = field.troops.transforms[me].position
     knee = Vec3(0, 0, 0.5)
-    turn = (random(field.codes.seed, me, field.time.tick, 1) - 0.5) * 2.5
-    wall = field.terrain.ray(here + knee, heading(threat + turn) * soldier.cover_range, field.time.seconds)
-    if not wall.found or wall.normal.dot(heading(threat)) > -0.5:
+    turn = (ecs.random(field.setup.seed, me, field.time.tick, 1) - 0.5) * 2.5
+    wall = field.terrain.ray(here + knee, ecs.heading(threat + turn) * soldier.cover_range, field.time.seconds)
+    if not wall.found or wall.normal.dot(ecs.heading(threat)) > -0.5:
         return
     place = wall.point + wall.normal * 0.5 - knee
     for other in field.neighbours.grid.near(place, 0.6):
         if other.alive and other.entity != me:
             return
     soldier.cover = place
-    soldier.has_cover = field.navigator.distance(field.bodies[me].kind, here, place, soldier.cover_range) < math.inf
+    soldier.has_cover = (
+        field.navigator.distance(field.troops.bodies[me].kind, here, place, soldier.cover_range) < math.inf
+    )
 
 
-def codes(context: wb.Context) -> list[object]:
-    abilities = context.content[ABILITIES]
-    return [
-        Codes(context.seed, abilities.row("strike"), abilities.row("fire"), action_names(context.content).row("fire"))
-    ]
+def set_up(context: wb.Context) -> list[object]:
+    ability, action = context.content[ABILITIES].row, action_names(context.content).row
+    return [Setup(context.seed, context.level.bounds[1, 0] - 4, ability("strike"), ability("fire"), action("fire"))]
 
 
 def enlist(context: wb.Context, spawn: wb.Spawn) -> list[object]:
@@ -281,14 +266,15 @@ def form_squads(context: wb.Context, spawn: wb.Spawn, ids: NDArray[np.int64]) ->
     context.world.write(ids[order], Soldier, squad=squads[numbers // SQUAD_SIZE], rank=numbers % SQUAD_SIZE)
 
 
+SYSTEMS = [build_walls, update_morale, give_orders, fight]
 ARMIES = wb.Feature(
     "armies",
     requires=["melee", "navigation", "firearms"],
-    systems={"input": [update_morale, give_orders, fight]},
+    systems={"input": SYSTEMS},
     sections=[DRILL],
-    tables=codes,
+    tables=set_up,
     components=enlist,
     spawned=form_squads,
     events={"morale_changed": MoraleChanged},
-    sharing=wb.Sharing(server_only=[update_morale, give_orders, fight], hidden=[Soldier]),
+    sharing=wb.Sharing(server_only=SYSTEMS, hidden=[Soldier]),
 )

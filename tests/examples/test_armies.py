@@ -56,5 +56,5 @@ def test_squads_that_lose_their_nerve_run_home_and_live():
 def test_the_side_that_takes_cover_wins_a_musket_duel():
     reckless = {"overrides.kinds.reckless": {"extends": "musketeer", "drill": {"cover_range": 0}}, **MUSKETS_ONLY}
     for group, exposed, covered in ((0, "blue", "red"), (2, "red", "blue")):
-        sim = battle(120, reckless | {f"groups.{group}.kind": "reckless"})
-        assert 60 - survivors(sim, exposed) > 1.5 * (60 - survivors(sim, covered))
+        sim = battle(60, reckless | {f"groups.{group}.kind": "reckless"})  # few enough for all to find a wall
+        assert 30 - survivors(sim, exposed) > 1.5 * (30 - survivors(sim, covered))
