@@ -80,7 +80,7 @@ def match():
 def test_every_member_has_a_place():
     assert public(wb.Character) == public(wb.Crowd) == {*CHOICES, *COMMANDS, *READS, "save_mounts"}
     assert set(CHOICES) == {*rules.CONTROLS, *rules.CALLS}
-    untold = {"events", "event_counts", "checksum"}
+    untold = {"events", "event_counts", "checksum", "group"}
     assert public(wb.Simulation) == {*rules.SIMULATION_MEMBERS, *SIMULATION_COMMANDS, *untold}
     assert public(wb.ObstacleHandle) == {*rules.OBSTACLE_READS, "move_to", "damage", "remove"}
 

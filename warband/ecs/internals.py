@@ -126,6 +126,11 @@ def bundles_of(system: System) -> list[type]:
     return [part.layout.cls for each in systems for part in each._flat_parameters if part.kind == "bundle"]
 
 
+def allow_names_in_ordering(schedule: Schedule) -> None:
+    """Have a schedule pass over the names in `before` and `after`. The caller gives `add` their systems."""
+    schedule._allows_names = True
+
+
 def names_in_ordering(system: System) -> tuple[list[str], list[str]]:
     """The names in a system's `before`, and those in its `after`."""
     before = [each for each in system._before if isinstance(each, str)]

@@ -37,6 +37,7 @@ class Schedule:
         members_of: Mapping[str, Iterable[System]] = stages or {"update": systems}
         self._stages: list[str] = list(members_of)
         self._threads: int = int(threads)
+        self._allows_names = False  # in `before` and `after`
         self._entries: list[ScheduleEntry] = []
         self._compiled: CompiledSchedule | None = None
         self._executors: weakref.WeakKeyDictionary[World, Executor] = weakref.WeakKeyDictionary()
@@ -169,9 +170,17 @@ class Schedule:
         if any(entry.system is system for entry in self._entries):
             raise DefinitionError(f"{system.name} is in the schedule already. A system runs once a tick.")
         system._parameters  # noqa: B018 - reports a mistake in its annotations now
-        later = _systems_in((*system._before, *system._checked_list("before", before)))
-        earlier = _systems_in((*system._after, *system._checked_list("after", after)))
+        later = self._systems_in((*system._before, *system._checked_list("before", before)), system)
+        earlier = self._systems_in((*system._after, *system._checked_list("after", after)), system)
         return ScheduleEntry(system, stage, later, earlier)
+
+    def _systems_in(self, constraints: tuple[System | str, ...], owner: System) -> tuple[System, ...]:
+        names = [each for each in constraints if isinstance(each, str)]
+        if names and not self._allows_names:
+            raise owner._definition_error(
+                f"It is ordered by the name {names[0]!r}, but only a Simulation has features. List only systems."
+            )
+        return tuple(each for each in constraints if isinstance(each, System))
 
     def _set_entries(self, entries: list[ScheduleEntry]) -> None:
         self._order = sort_systems(self._stages, entries)
@@ -189,11 +198,6 @@ class Schedule:
         for entry in self._order:
             totals[entry.stage if by_stage else entry.system.name] += self._nanoseconds[entry.system] * 1e-9
         return totals
-
-
-def _systems_in(constraints: Iterable[System | str]) -> tuple[System, ...]:
-    """A schedule knows no features. A simulation passes their systems to `add` in place of their names."""
-    return tuple(each for each in constraints if isinstance(each, System))
 
 
 def _checked_dt_and_ticks(dt: object, ticks: object) -> tuple[float, int]:

@@ -20,6 +20,7 @@ def build_schedule(features: Sequence[Feature], threads: int) -> Schedule:
     stages = build_stages(features)
     built_in = {stage: [each for each in systems if _is_built_in(each)] for stage, systems in stages.items()}
     schedule = Schedule(stages=built_in, threads=threads)
+    internals.allow_names_in_ordering(schedule)
     for stage, systems in stages.items():
         for system in systems:
             if not _is_built_in(system):
@@ -27,11 +28,19 @@ def build_schedule(features: Sequence[Feature], threads: int) -> Schedule:
     return schedule
 
 
+def schedule_alone(system: System, stage: str, features: Sequence[Feature]) -> Schedule:
+    """A schedule of just this system, to try it out in."""
+    schedule = Schedule(stages={stage: []})
+    internals.allow_names_in_ordering(schedule)
+    add_to_schedule(schedule, system, stage, features)
+    return schedule
+
+
 def add_to_schedule(schedule: Schedule, system: System, stage: str, features: Sequence[Feature]) -> None:
     """Add a user's system. A feature's name in its `before` or `after` stands for that one's systems in the stage."""
     if not isinstance(system, System):
         raise DefinitionError(f"{getattr(system, '__name__', system)!r:.60} is not a system. Mark it with @system.")
-    require_features(system, features)
+    _require_features(system, features)
     before, after = internals.names_in_ordering(system)
     later = [each for name in before for each in _systems_named(name, system, stage, features)]
     earlier = [each for name in after for each in _systems_named(name, system, stage, features)]
@@ -40,7 +49,7 @@ def add_to_schedule(schedule: Schedule, system: System, stage: str, features: Se
     schedule.add(system, stage, before=[each for each in later if each not in _OPENING], after=earlier)
 
 
-def require_features(system: System, features: Sequence[Feature]) -> None:
+def _require_features(system: System, features: Sequence[Feature]) -> None:
     """Refuse a system that takes a bundle whose `__feature__` is off."""
     for cls in internals.bundles_of(system):
         needed = getattr(cls, "__feature__", None)

@@ -14,7 +14,7 @@ from warband.components.body import Body, Transform
 from warband.components.life import SpawnCharacter
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.loading.layers import Source
-from warband.ecs import Schedule, System, World, internals
+from warband.ecs import System, World, internals
 from warband.ecs.schedule import MAX_THREADS
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import safe_point, uninterruptible, with_safe_points
@@ -43,7 +43,7 @@ from warband.simulation.hot_reload import check_reloadable
 from warband.simulation.members.results import Records
 from warband.simulation.requests import Requests
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
-from warband.simulation.scheduling import add_to_schedule, build_schedule, require_features
+from warband.simulation.scheduling import add_to_schedule, build_schedule, schedule_alone
 from warband.simulation.snapshots import SimulationSetup, SimulationSnapshot
 from warband.simulation.spawning import spawn_batch, spawn_requested
 from warband.spatial import Level
@@ -319,9 +319,7 @@ class Simulation(ObstacleMembers):
         stage = as_stage(stage)
         if self._recorder:
             raise UsageError("A recording holds no code. Add systems before `record`.")
-        alone = Schedule(system)  # first, so that one that fails is never added
-        require_features(system, self._features)
-        alone.prepare(self._world)
+        schedule_alone(system, stage, self._features).prepare(self._world)  # so that one that fails is never added
         self._add_compiled(system, stage)
 
     @uninterruptible

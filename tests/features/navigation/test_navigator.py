@@ -32,7 +32,7 @@ class Answer:
     nearest: Point = Point(0, 0, 0)
 
 
-@system(before=["navigation"])
+@system
 def answer(question: Question, out: Mut[Answer], navigator: Navigator) -> None:
     out.reachable = navigator.reachable(question.kind, question.start, question.goal)
     out.distance = navigator.distance(question.kind, question.start, question.goal, question.limit)

@@ -66,7 +66,7 @@ OBSTACLE_READS = ("id", "exists", "name", "centre", "size", "yaw", "triangles", 
 
 # What the errors say of the rest.
 
-UNTOLD = ("path", "brain", "brain_state", "brain_target", "events", "event_counts", "checksum")
+UNTOLD = ("path", "brain", "brain_state", "brain_target", "events", "event_counts", "checksum", "group")
 """Reads whose answers only the server has."""
 
 REMEDIES = {

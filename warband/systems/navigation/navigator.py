@@ -48,7 +48,7 @@ class SearchSlot:
 class NavigatorScratch:
     lender: int
     kind_count: int
-    slots: Buffer[SearchSlot] = EMPTY  # one for each thread that there can be
+    slots: Buffer[SearchSlot] = EMPTY  # more than there are processors. With none free, a thread waits
 
 
 @struct

@@ -1,5 +1,6 @@
 """The Python side of `Navigator`: it lends a navmesh for the first tick that needs it, and then provides it."""
 
+import os
 from threading import Lock
 from weakref import WeakKeyDictionary, ref
 
@@ -11,7 +12,6 @@ from warband.components.terrain import Terrain
 from warband.content import KINDS
 from warband.content.navigation.schema import agent_size_of
 from warband.ecs import EMPTY, Buffer, Mut, local, native, struct
-from warband.ecs.schedule import MAX_THREADS
 from warband.kernel.primitives import address_of
 from warband.simulation.context import Context
 from warband.simulation.features.navigation.baking import ensure_navmeshes
@@ -83,7 +83,7 @@ def set_up_navigator(context: Context) -> None:
     lender = _LENDER_OF[context] = _Lender(context)
     LENDERS[id(lender)] = lender
     context.world.set_resource(NavigatorScratch(id(lender), len(context.content[KINDS])))
-    context.world.resource(NavigatorScratch).slots.resize(MAX_THREADS)
+    context.world.resource(NavigatorScratch).slots.resize(2 * (os.cpu_count() or 1))
 
 
 def provide_navmeshes(context: Context, wanted: NDArray[np.void]) -> None:
