@@ -235,10 +235,10 @@ def test_memory_returns_to_where_it_was(tmp_path):
         play()
         tracemalloc.start()
         try:
-            first, *_, last = [play() for _ in range(3)]
+            first, second, third = [play() for _ in range(3)]
         finally:
             tracemalloc.stop()
-    assert last - first < 100_000
+    assert min(second - first, third - second) < 50_000  # a leak shows in both, and a rehashed dict in one
 
 
 def test_a_simulation_that_is_dropped_leaves_nothing_behind(flat_level):
