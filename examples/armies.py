@@ -111,7 +111,7 @@ def build_walls(setup: Setup, time: Time, commands: Commands) -> None:
     for column in range(int(setup.half_front / 4) if time.tick == 0 else 0):
         x, y = 6 + 8 * column - setup.half_front, 14 + 8 * (column % 2)
         for side in (-1, 1):
-            commands.spawn(Obstacle(Point(side * x, side * y, 0.5), Vec3(2.5, 0.3, 0.5)))
+            commands.spawn(Obstacle(Point(side * x, side * y, 0.5), ecs.Vec3d(2.5, 0.3, 0.5)))
 
 
 @ecs.system(every=SQUAD_EVERY, spread=True, before=["navigation"])
