@@ -7,6 +7,7 @@ from typing import TypedDict
 from warband.adapters import Stepper
 from warband.errors import UsageError
 from warband.net import Spawner, connect
+from warband.simulation.feature import Feature
 from warband.simulation.scenarios import Scenario
 from warband.viewer.playing import MAX_CATCH_UP, check_can_play, run_window
 from warband.viewer.scene import ViewerScene
@@ -24,6 +25,7 @@ class ScenarioOverrides(TypedDict):
 def play(
     source: str | None,
     overrides: ScenarioOverrides,
+    features: list[Feature],
     threads: int,
     join: bool,
     keys: Path | None,
@@ -39,18 +41,23 @@ def play(
         raise UsageError(f"--{given[0]} changes a scenario. Name one, such as battle.")
     open_display()  # so that a missing screen is reported before the slow start-up
     with ExitStack() as stack:
-        run_window(_open_scene(source, overrides, threads, join, stack), keys, frames, screenshot)
+        run_window(_open_scene(source, overrides, features, threads, join, stack), keys, frames, screenshot)
 
 
 def _open_scene(
-    source: str | None, overrides: ScenarioOverrides, threads: int, join: bool, stack: ExitStack
+    source: str | None,
+    overrides: ScenarioOverrides,
+    features: list[Feature],
+    threads: int,
+    join: bool,
+    stack: ExitStack,
 ) -> ViewerScene:
     if source is None:
-        return build_training_scene(threads)
+        return build_training_scene(threads, features)
     if "://" in source:
-        client = stack.enter_context(connect(source))
+        client = stack.enter_context(connect(source, features=features))
         return ViewerScene("Online", client.sim, client, client.character)
-    scenario = Scenario.load(source, **overrides)
+    scenario = Scenario.load(source, **overrides, extra_features=features)
     sim = scenario.start(threads)
     players = scenario.settings.players
     player = Spawner(sim, players.kind, players.teams, players.at)(0) if join else None

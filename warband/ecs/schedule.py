@@ -37,6 +37,7 @@ class Schedule:
         members_of: Mapping[str, Iterable[System]] = stages or {"update": systems}
         self._stages: list[str] = list(members_of)
         self._threads: int = int(threads)
+        self._allows_names = False  # in `before` and `after`
         self._entries: list[ScheduleEntry] = []
         self._compiled: CompiledSchedule | None = None
         self._executors: weakref.WeakKeyDictionary[World, Executor] = weakref.WeakKeyDictionary()
@@ -169,9 +170,17 @@ class Schedule:
         if any(entry.system is system for entry in self._entries):
             raise DefinitionError(f"{system.name} is in the schedule already. A system runs once a tick.")
         system._parameters  # noqa: B018 - reports a mistake in its annotations now
-        before = system._checked_list("before", before)
-        after = system._checked_list("after", after)
-        return ScheduleEntry(system, stage, system._before + before, system._after + after)
+        later = self._systems_in((*system._before, *system._checked_list("before", before)), system)
+        earlier = self._systems_in((*system._after, *system._checked_list("after", after)), system)
+        return ScheduleEntry(system, stage, later, earlier)
+
+    def _systems_in(self, constraints: tuple[System | str, ...], owner: System) -> tuple[System, ...]:
+        names = [each for each in constraints if isinstance(each, str)]
+        if names and not self._allows_names:
+            raise owner._definition_error(
+                f"It is ordered by the name {names[0]!r}, but only a Simulation has features. List only systems."
+            )
+        return tuple(each for each in constraints if isinstance(each, System))
 
     def _set_entries(self, entries: list[ScheduleEntry]) -> None:
         self._order = sort_systems(self._stages, entries)

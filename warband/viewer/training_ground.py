@@ -1,8 +1,12 @@
 """The default scene of `warband play`: a small level with something for each feature."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from warband.adapters import Stepper
+from warband.simulation.feature import Feature
+from warband.simulation.feature_selection import FEATURES
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.viewer.scene import ViewerScene
@@ -40,8 +44,8 @@ def build_training_level() -> Level:
     return level.with_(volumes=volumes, platforms=[ferry], recovery_anchor=(0, 0, 0))
 
 
-def build_training_scene(threads: int = 1) -> ViewerScene:
-    sim = Simulation(build_training_level(), threads=threads, content=[_CONTENT])
+def build_training_scene(threads: int = 1, features: Iterable[Feature] = ()) -> ViewerScene:
+    sim = Simulation(build_training_level(), threads=threads, content=[_CONTENT], features=[*FEATURES, *features])
     player = sim.spawn("recruit", at=(0, 0, 0))
     player.grant_xp(20_000)
     for kind in ("griffin", "dolphin"):
