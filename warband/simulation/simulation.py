@@ -12,7 +12,7 @@ from warband import arguments
 from warband.arguments import Floats
 from warband.components.body import Body, Transform
 from warband.components.life import SpawnCharacter
-from warband.content import KINDS, Content, Names, action_names
+from warband.content import Content, Names, action_names
 from warband.content.loading.layers import Source
 from warband.ecs import System, World, internals
 from warband.ecs.schedule import MAX_THREADS
@@ -212,7 +212,6 @@ class Simulation(ObstacleMembers):
     ) -> Crowd:
         """A new character at each of the (n, 3) or (n, 2) places. `yaw` and `team` are one for all, or one each."""
         context = self._context
-        kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
         positions = find_spawn_places(context, kind, at)
