@@ -27,7 +27,7 @@ from warband.ecs import (
 )
 from warband.spatial.navigation.discs import MAX_DISCS, Disc
 from warband.spatial.navigation.graph import NO_LINKS
-from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_NAVMESH, NavPoint
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_NAVMESH, NavMesh, NavPoint
 
 if TYPE_CHECKING:
     from warband.systems.navigation.navigator import Navigator
@@ -176,6 +176,10 @@ class PathQuery:
     heuristic_weight: f32 = 1.0
     flies: bool = False
     blocked: DiscList = DiscList()
+
+    @jit
+    def has_its_ends(self, navmesh: NavMesh) -> bool:
+        return navmesh.holds(self.start) and navmesh.holds(self.goal)
 
     @jit(inline=False)
     def is_same_search(self, other: "PathQuery") -> bool:

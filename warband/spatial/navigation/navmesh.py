@@ -210,6 +210,14 @@ class NavMesh:
         return self._locate_by_clearance(point)
 
     @jit
+    def holds(self, point: NavPoint) -> bool:
+        """Whether a point that was located before an edit is still on its polygon, if it had one."""
+        if point.polygon == NO_POLYGON:
+            return True
+        is_there = point.polygon < len(self.polygons)
+        return is_there and self.is_at(self.polygons[point.polygon].nearest(point.position), point.position, f32(0))
+
+    @jit
     def is_at(self, position: Vec3, point: Vec3, within: f32) -> bool:
         offset = point - position
         return offset.x * offset.x + offset.y * offset.y <= within * within and abs(offset.z) < self.storey_height

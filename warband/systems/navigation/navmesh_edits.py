@@ -3,7 +3,7 @@
 An edited navmesh is a cache. Each tick first puts it back as the state has it, if a restore or a load has come between.
 """
 
-from warband.components.navigation import FieldState, FlowFields, PathQuery, PathQueue, Route
+from warband.components.navigation import FieldState, FlowFields, PathQueue, Route
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits, NavMeshes, NavMeshNeeded
 from warband.components.obstacles import LevelChanged
 from warband.components.off_mesh import OffMeshSearch, OffMeshStage
@@ -13,7 +13,6 @@ from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.edit import apply_changes, rebuild, wake_region
 from warband.spatial.navigation.edit.editor import NavMeshEditor, padded
 from warband.spatial.navigation.edit.state import NO_SLOT
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
 from warband.systems.navigation.route_revision import NavMeshEdited
 from warband.systems.navigation.route_state import PathRequest
 
@@ -174,23 +173,8 @@ def _restart_searches(row: int, editor: NavMeshEditor, params: EditParams) -> No
             field.work = 0
     for suspended in params.queue.suspended:
         query = suspended.query
-        if query.navmesh_row == row and (editor.is_cut or editor.is_opened or not _has_its_ends(query, editor.navmesh)):
+        if query.navmesh_row == row and (editor.is_cut or editor.is_opened or not query.has_its_ends(editor.navmesh)):
             query.navmesh_key = 0  # so its character asks again
-
-
-@jit
-def _has_its_ends(query: PathQuery, navmesh: NavMesh) -> bool:
-    return _is_on_its_polygon(query.start, navmesh) and _is_on_its_polygon(query.goal, navmesh)
-
-
-@jit
-def _is_on_its_polygon(point: NavPoint, navmesh: NavMesh) -> bool:
-    if point.polygon == NO_POLYGON:
-        return True
-    return (
-        point.polygon < len(navmesh.polygons)
-        and navmesh.polygons[point.polygon].nearest(point.position) == point.position
-    )
 
 
 @system

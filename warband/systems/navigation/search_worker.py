@@ -140,11 +140,15 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
 
 @jit
 def _may_search_from(route: Route, navmeshes: NavMeshes) -> bool:
-    """One who has come onto a dormant region while waiting must ask again, which wakes it."""
+    """One who has come onto a dormant region while waiting must ask again, which wakes it. So must one whose polygon
+    is another now, as it may be after a load.
+    """
     if not route.has_navmesh(navmeshes):
         return False
-    is_on_foot = not route.flies and route.here.polygon != NO_POLYGON
-    return not (is_on_foot and navmeshes.graphs[route.navmesh_row].is_dormant(route.here.polygon))
+    if route.flies or route.here.polygon == NO_POLYGON:
+        return True
+    is_located = navmeshes.meshes[route.navmesh_row].holds(route.here)
+    return is_located and not navmeshes.graphs[route.navmesh_row].is_dormant(route.here.polygon)
 
 
 @jit
@@ -206,7 +210,10 @@ def _search(worker: int, query: PathQuery, done: int, budget: int, params: Worke
     """Run or resume a search, and send its result if it ends. Returns whether it has, and the work."""
     navmeshes = params.search.navmeshes
     result = local(PathResult(query.who, 0, query.target))
-    if query.navmesh_row >= len(navmeshes.meshes) or navmeshes.meshes[query.navmesh_row].key != query.navmesh_key:
+    has_navmesh = (
+        query.navmesh_row < len(navmeshes.meshes) and navmeshes.meshes[query.navmesh_row].key == query.navmesh_key
+    )
+    if not has_navmesh or (done > 0 and not (query.flies or query.has_its_ends(navmeshes.meshes[query.navmesh_row]))):
         params.results.send(copy(result))
         return True, 0
     run_search(worker, query, done, done + budget, params.scratch, params.search)

@@ -77,13 +77,29 @@ def _try_column(
         if _is_walkable(heightfield, agent, column, height):
             continue
         centre = _centre_of(grid, first, column, height)
-        shift = _push_out(grid.geometry, agent, centre)
         chest = centre + Vec3(0, 0, 0.5 * agent.height)
+        if _widens_inside_of_obstacle(heightfield, grid, agent, column, height, chest):
+            continue
+        shift = _push_out(grid.geometry, agent, centre)
         is_dry = len(grid.water.rows) == 0 or grid.water.water_surface(chest) <= chest.z
         fits = is_dry and 0 < shift.length() <= _MAX_SHIFT * cell
         room = f32(1 if _has_chain_beside(heightfield, agent, column, height, to_wall) else _MAX_ROOM) * cell
         if fits and (is_needed or _has_wall_opposite(grid, agent, centre + shift, shift.normalized(), room)):
             heightfield.narrow.append(NarrowCell(column, row, height, shift))
+
+
+@jit
+def _widens_inside_of_obstacle(
+    heightfield: Heightfield, grid: SampleGrid, agent: AgentSize, column: int, height: f32, chest: Point
+) -> bool:
+    """The floor inside an obstacle only tells that a goal there is shut in, and one cell does that as well as nine."""
+    if grid.geometry.obstacles.is_empty() or grid.geometry.obstacle_at(chest) == 0:
+        return False
+    x, y = column % PADDED_CELLS, column // PADDED_CELLS
+    for near in range(9):
+        if _has_floor(heightfield, x + near % 3 - 1, y + near // 3 - 1, height, agent):
+            return True
+    return False
 
 
 @jit
