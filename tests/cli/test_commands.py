@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import warband as wb
-from warband.viewer.palette import TEAMS
+from warband.drawing.palette import TEAMS
 
 STAGES = ["input", "abilities", "movement", "hit_trace", "mount_lease", "effects"]
 FLOOR = "v 0 0 0\nv 0 0 20\nv 20 0 20\nv 20 0 0\nf 1 2 3 4\n"

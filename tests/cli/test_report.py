@@ -15,8 +15,8 @@ import warband as wb
 from warband.cli.commands import app
 from warband.cli.report import history
 from warband.cli.report.history import RunHistory
+from warband.drawing.palette import TEAMS
 from warband.simulation.scenarios import BUILT_IN_SCENARIOS
-from warband.viewer.palette import TEAMS
 
 MARKUP = "<b>$title</b></script><script>document.title = 'run'</script>"
 WALK = f"""

@@ -13,8 +13,8 @@ from warband.errors import UsageError
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
+from warband.drawing.palette import TEAMS
 from warband.viewer import draw_context
-from warband.viewer.palette import TEAMS
 
 FRENCH = dict(zip("QWASDZM", "azqsdw,", strict=True)) | {"SEMICOLON": "m", "PERIOD": ":", "P": "p"}
 RUSSIAN = dict(zip("QWASDZMP", "йцфывяьз", strict=True)) | {"SEMICOLON": "ж", "PERIOD": "ю"}

@@ -16,8 +16,8 @@ from warband.net import FaultyLink, Server
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
+from warband.drawing.palette import CYAN, GREEN, OBSTACLE, OPEN_OBSTACLE, RED, TEAMS
 from warband.viewer.overlays import inspector_lines
-from warband.viewer.palette import CYAN, GREEN, OBSTACLE, OPEN_OBSTACLE, RED, TEAMS
 from warband.viewer.scene import ViewerScene
 from warband.viewer.training_ground import build_training_scene
 from warband.viewer.window import Window

@@ -1,15 +1,14 @@
 """A scenario as a PettingZoo `ParallelEnv`. Its dictionaries cost Python work for each agent, and `arrays` does not."""
 
 from collections.abc import Mapping
-from inspect import signature
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.adapters.learning import Environment
-from warband.errors import UsageError, did_you_mean, requires_extra
+from warband.adapters.learning.environment import Environment, check_option_names
+from warband.errors import UsageError, requires_extra
 
 with requires_extra("pettingzoo", "The PettingZoo environment"):
     from gymnasium.spaces import Box
@@ -19,26 +18,28 @@ __all__ = ["ScenarioEnv"]
 
 Observations = dict[str, NDArray[np.float32]]
 Infos = dict[str, dict[str, object]]
-_Arguments = tuple[str | PathLike[str], dict[str, Any]]  # the scenario, and the keywords for `Environment`
+_Arguments = tuple[str | PathLike[str], dict[str, Any]]  # the scenario, and the keywords
 
 
 class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
     """An `Environment`, with the same arguments, as a `ParallelEnv`. An agent given no action releases its controls."""
 
-    metadata = {"name": "warband_v0", "render_modes": []}  # noqa: RUF012
-    render_mode = None
+    metadata: dict[str, object] = {"name": "warband_v0", "render_modes": ["rgb_array"]}  # noqa: RUF012
+    render_mode: str | None
     agents: list[str]
     possible_agents: list[str]
+    state_space: Box
     arrays: Environment
 
-    def __init__(self, scenario: str | PathLike[str], *, render_mode: None = None, **options: Any) -> None:
-        if render_mode is not None:
-            raise UsageError(f"`render_mode` is {render_mode!r}, and nothing is drawn. Leave it out, or give None.")
-        known = signature(Environment).parameters.keys() - {"scenario"}
-        if unknown := sorted(options.keys() - known):
-            raise UsageError(f"There is no option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
-        self._arguments = scenario, options
+    def __init__(self, scenario: str | PathLike[str], *, render_mode: str | None = None, **options: Any) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise UsageError(f"`render_mode` is {render_mode!r}. Give 'rgb_array', or leave it out.")
+        check_option_names(options)
+        self._arguments = scenario, options | {"render_mode": render_mode}
         self.arrays = Environment(scenario, **options)
+        self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": self.arrays.sim.tick_rate / self.arrays._task.ticks_per_step}
+        self.state_space = Box(-1, 1, self.state().shape, np.float32)
         self.possible_agents = [f"agent_{row}" for row in range(len(self.arrays))]
         self.agents = list(self.possible_agents)
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
@@ -78,6 +79,14 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         rewards, terminated, truncated = (dict(zip(acted, each[rows].tolist(), strict=True)) for each in step[1:])
         observations = dict(zip(acted, step.observations[rows], strict=True))
         return observations, rewards, terminated, truncated, {agent: {} for agent in acted}
+
+    def state(self) -> NDArray[np.float32]:
+        """`Environment.state`, flat."""
+        return self.arrays.state().ravel()
+
+    def render(self) -> NDArray[np.uint8] | None:
+        """A picture from above; or None, with no `render_mode`."""
+        return self.arrays.render() if self.render_mode else None
 
     def _as_array(self, actions: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
         if not isinstance(actions, Mapping):

@@ -14,7 +14,9 @@ from warband.ecs.declarations import require_instance_layout, require_layout
 from warband.ecs.queries import Nearby, Query
 from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.schedule import Schedule
+from warband.ecs.scheduling.tick_loop import IdleTest as IdleTest
 from warband.ecs.state import serialisation
+from warband.ecs.state.capture import stateful_resources
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState
 from warband.ecs.state.snapshots import SnapshotObserver, SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
@@ -32,6 +34,8 @@ from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.kernel import Buffer
 from warband.kernel.interrupts import uninterruptible
+from warband.kernel.primitives import address_of
+from warband.kernel.span import array_address
 from warband.kernel.struct_layout import StructLayout
 
 T = TypeVar("T")
@@ -238,6 +242,15 @@ def resource_classes(world: World) -> set[type]:
     return set(world._resources)
 
 
+def find_integer_fields(world: World, name: str) -> dict[type, int]:
+    """The address of the 64-bit integer of this name, in each resource that has one and is state."""
+    return {
+        each.layout.cls: address_of(each.accessor) + field.offset
+        for each in stateful_resources(world._resources.values())
+        if (field := each.layout.by_name.get(name)) and field.layout.dtype in (np.int64, np.uint64)
+    }
+
+
 def mark_baselines(world: World, classes: Iterable[type]) -> None:
     """Take these resources' present values as those that they were built with."""
     for cls in classes:
@@ -264,6 +277,11 @@ def retained_events(world: World, cls: type) -> StructuredArray | None:
     """A writable view of the events of a class that are kept; None if the world has never used the class."""
     channel = world._channels.get(cls)
     return None if channel is None else channel.retained_events()
+
+
+def event_count_address(world: World, cls: type) -> int:
+    """Where compiled code finds how many events of a class were ever sent."""
+    return world._channels.of(require_layout(cls, "event")).end_address
 
 
 def events_unread_by(world: World, cls: type, reader: EventReader) -> StructuredArray | None:
@@ -333,6 +351,10 @@ class EventInbox:
 
     def has_events(self) -> bool:
         return self._cursor[0] < self._marks[1]
+
+    def idle_test(self) -> IdleTest:
+        """The opposite of `has_events`, for compiled code."""
+        return IdleTest(self._channel.end_address, array_address(self._channel.cursor_of(self)))
 
     def take(self) -> StructuredArray:
         events = self._channel.events_since(self._cursor[0])

@@ -23,7 +23,14 @@ class Requests:
 
     def find_senders(self, schedule: Schedule) -> None:
         """Call it whenever the schedule has gained a system."""
-        self._has_senders = any(cls in self._handlers for cls in internals.classes_of_systems(schedule))
+        self._has_senders = self.may_come_from(schedule)
+
+    def may_come_from(self, schedule: Schedule) -> bool:
+        return any(cls in self._handlers for cls in internals.classes_of_systems(schedule))
+
+    def idle_tests(self) -> list[internals.IdleTest]:
+        """For compiled code to tell whether there are any to serve."""
+        return [inbox.idle_test() for inbox in self._inboxes]
 
     def are_possible(self) -> bool:
         """Whether the next tick may end with any. If not, it can run on into the one after."""

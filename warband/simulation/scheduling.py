@@ -36,6 +36,20 @@ def schedule_alone(system: System, stage: str, features: Sequence[Feature]) -> S
     return schedule
 
 
+def schedule_apart(
+    systems: Sequence[System],
+    features: Sequence[Feature],
+    first: Sequence[System] = (),
+    last: Sequence[System] = (),
+    threads: int = 1,
+) -> Schedule:
+    """A schedule to run between ticks, with users' systems between Warband's `first` and `last`."""
+    schedule = Schedule(stages={"first": first, "own": systems, "last": last}, threads=threads)
+    for system in systems:
+        _require_features(system, features)
+    return schedule
+
+
 def add_to_schedule(schedule: Schedule, system: System, stage: str, features: Sequence[Feature]) -> None:
     """Add a user's system. A feature's name in its `before` or `after` stands for that one's systems in the stage."""
     if not isinstance(system, System):

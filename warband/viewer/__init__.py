@@ -1,1 +1,1 @@
-"""The window of `warband play`. `level_map` and `skill_tree_layout` serve reports too, and need no pygame."""
+"""The window of `warband play`. `skill_tree_layout` serves reports too, and needs no pygame."""

@@ -15,10 +15,10 @@ from warband.components.items import Loot, Prop
 from warband.components.melee import Swing
 from warband.components.mobility import Pickup
 from warband.content.melee.table import MeleeTable
+from warband.drawing.palette import CYAN, DEAD, GREEN, MOUNT, OUTLINE, RED, TEAMS, TEXT, YELLOW, Colour
 from warband.ecs import Point, Time, World
 from warband.systems.melee.blade_sweep import SwingPose, socket_offsets
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import CYAN, DEAD, GREEN, MOUNT, OUTLINE, RED, TEAMS, TEXT, YELLOW, Colour
 from warband.viewer.scene import ViewerScene
 
 DETAIL_MIN_SCALE = 20.0  # pixels a metre

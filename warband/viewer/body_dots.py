@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
+from warband.drawing.palette import DEAD, MOUNT, TEAMS
 from warband.ecs import Mut, Span, World, f64, native, struct, u32
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import DEAD, MOUNT, TEAMS
 
 
 @struct

@@ -7,8 +7,8 @@ import numpy as np
 import pygame
 from numpy.typing import ArrayLike
 
+from warband.drawing.palette import FAINT, PANEL, TEXT, Colour
 from warband.viewer.camera import Camera
-from warband.viewer.palette import FAINT, PANEL, TEXT, Colour
 
 Anchor = tuple[float, float] | pygame.Vector2  # a pixel
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.drawing.palette import CYAN, RED, TEXT, YELLOW, Colour
 from warband.simulation.members.results import Records
 from warband.viewer.camera import Camera
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import CYAN, RED, TEXT, YELLOW, Colour
 from warband.viewer.scene import ViewerScene
 
 LIFETIME = 0.35  # seconds

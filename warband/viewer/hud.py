@@ -6,9 +6,9 @@ import numpy as np
 import pygame
 
 from warband.content.attributes import ATTRIBUTES
+from warband.drawing.palette import CYAN, FAINT, GREEN, OUTLINE, PANEL, RED, TEXT, YELLOW
 from warband.simulation.characters import Character
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import CYAN, FAINT, GREEN, OUTLINE, PANEL, RED, TEXT, YELLOW
 from warband.viewer.scene import ViewerScene
 
 _ATTRIBUTES = ("health", "max_health", "dash_charges", "max_dash_charges", "flow")

@@ -8,11 +8,11 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
+from warband.drawing.level_map import BACKGROUND, LevelMap, MapView
+from warband.drawing.palette import OUTLINE, Colour
 from warband.ecs import local
 from warband.spatial import Level
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.level_map import BACKGROUND, LevelMap, MapView
-from warband.viewer.palette import OUTLINE, Colour
 
 TILE_SIZE, TILE_BORDER = 96, 12  # pixels; the border is drawn and cut off, so that shadows cross the seams
 MAX_CACHED_TILES = 400  # of 36 kB each; or two views' worth, in a large window

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pygame
 
+from warband.drawing.obstacle_outlines import ObstacleOutline, obstacle_outlines
+from warband.drawing.palette import GREEN, OBSTACLE, OUTLINE
 from warband.ecs import World
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.obstacle_outlines import ObstacleOutline, obstacle_outlines
-from warband.viewer.palette import GREEN, OBSTACLE, OUTLINE
 
 _MIN_LABELLED_PIXELS = 40  # across an obstacle
 _BAR_WIDTH, _BAR_HEIGHT = 36, 5  # pixels

@@ -12,10 +12,10 @@ from warband.components.goal import Goal
 from warband.components.mounts.rider import Rider, RideSession
 from warband.components.movement import Floor
 from warband.components.network import Authority
+from warband.drawing.palette import CYAN, GREEN, OUTLINE, RED, YELLOW
 from warband.simulation.explain import explanation_lines
 from warband.viewer.body_details import Blade, VisibleBodies
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import CYAN, GREEN, OUTLINE, RED, YELLOW
 from warband.viewer.scene import ViewerScene
 
 MAX_DETAILED = 24  # bodies nearest the middle; each costs a search or a diagnosis

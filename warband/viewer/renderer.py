@@ -5,6 +5,7 @@ from dataclasses import replace
 import pygame
 
 from warband.adapters.poses import all_poses
+from warband.drawing.palette import TEXT
 from warband.viewer import overlays
 from warband.viewer.body_details import (
     DETAIL_MIN_SCALE,
@@ -20,7 +21,6 @@ from warband.viewer.draw_context import DrawContext
 from warband.viewer.event_markers import EventMarkers
 from warband.viewer.level_renderer import LevelRenderer
 from warband.viewer.obstacle_renderer import draw_obstacles
-from warband.viewer.palette import TEXT
 from warband.viewer.scene import ViewerScene
 from warband.viewer.vision import Vision
 

@@ -3,9 +3,9 @@
 import pygame
 
 from warband.content.skills import SKILLS
+from warband.drawing.palette import FAINT, GREEN, PANEL, TEXT, YELLOW, Colour
 from warband.simulation.characters import Character
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import FAINT, GREEN, PANEL, TEXT, YELLOW, Colour
 from warband.viewer.scene import ViewerScene
 from warband.viewer.skill_tree_layout import CARD_SIZE, lay_out
 

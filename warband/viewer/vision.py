@@ -5,9 +5,9 @@ import pygame
 from numpy.typing import NDArray
 
 from warband.content.perception.schema import PERCEPTION
+from warband.drawing.palette import YELLOW
 from warband.viewer.body_details import VisibleBodies
 from warband.viewer.draw_context import DrawContext
-from warband.viewer.palette import YELLOW
 from warband.viewer.scene import ViewerScene
 
 _NIGHT_TINT = (120, 255, 130)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from warband.cli.roster import Roster
 from warband.components.body import Body, Transform
 from warband.components.obstacles import Obstacle
+from warband.drawing.obstacle_outlines import ObstacleOutline, obstacle_outlines
 from warband.simulation.simulation import Simulation
-from warband.viewer.obstacle_outlines import ObstacleOutline, obstacle_outlines
 
 MAX_FRAMES = 160
 MAX_ANIMATED_AGENTS = 2500

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from warband.cli.report.history import FIRST_TEAM, RunHistory
+from warband.drawing.level_map import LevelMap, MapView, sample_ramp
+from warband.drawing.obstacle_outlines import draw_outlines
+from warband.drawing.palette import DEAD, TEAMS
 from warband.spatial import Level
-from warband.viewer.level_map import LevelMap, MapView, sample_ramp
-from warband.viewer.obstacle_outlines import draw_outlines
-from warband.viewer.palette import DEAD, TEAMS
 
 LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels
 SUBPIXELS = 16  # an agent's position is kept to this fraction of a pixel

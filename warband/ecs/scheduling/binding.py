@@ -12,7 +12,7 @@ from warband.ecs.queries import Nearby, NearbySource, Query, QuerySource
 from warband.ecs.scheduling.command_playback import CommandPlayback, ComponentCode
 from warband.ecs.scheduling.compilation import CompiledSystem
 from warband.ecs.scheduling.event_prefetch import EventPrefetch, starts_with_entity
-from warband.ecs.scheduling.finite_guards import FiniteGuard
+from warband.ecs.scheduling.finite_guards import FiniteGuard, Violation
 from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox, Refresh
 from warband.ecs.signatures import Parameter
 from warband.ecs.state.capture import WorldState
@@ -24,10 +24,16 @@ from warband.ecs.systems import Driver, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
 from warband.kernel.annotations import struct_layout_of
+from warband.kernel.faults import Fault
 from warband.kernel.primitives import address_of
+from warband.kernel.span import array_address
 from warband.kernel.struct_layout import StructLayout
 
 JOBS_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
+
+_CONSTANTS = np.array([0, 1], np.int64)
+_ZERO = array_address(_CONSTANTS)  # the addresses of those
+_ONE = _ZERO + 8
 
 
 def _column_of(parameter: Parameter, storage: Storage) -> int:
@@ -82,6 +88,7 @@ class SystemBinding:
         self._readers: dict[StructLayout, Reader[object]] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
         self._keep_alive: list[object] = []
+        self._tables = _int64_array([])  # those that match
         sets = {each.layout: each for each in system._flat_parameters if each.kind in compiled.refresh_loops}
         self._entity_sets = {layout: _bind_entity_set(each, storage) for layout, each in sets.items()}
         refreshes = [
@@ -138,6 +145,30 @@ class SystemBinding:
         for each in self._entity_sets.values():
             tables = self._state.storage.matching_tables(each.components)
             each.source.tables = as_span(_int64_array([table.number for table in tables]))
+
+    def idle_test(self) -> tuple[int, int]:
+        """The fields of its `IdleTest`, which hold until the tables are next matched."""
+        driver = self.system._driver
+        if driver in (Driver.EVENTS, Driver.CHANGES) and len(self._inboxes) == 1:
+            channel = self.channels[0]
+            return channel.end_address, array_address(channel.cursor_of(self.system))
+        if driver == Driver.ENTITIES and not self._inboxes and len(self._tables) < 2:
+            lengths = [address_of(self._state.storage.tables[number].header) for number in self._tables]
+            return lengths[0] if lengths else _ZERO, _ZERO
+        return _ZERO, _ONE
+
+    def discard_unfinished_work(self) -> None:
+        """Forget a fault, and the events and commands that it has left undelivered."""
+        for job in self.jobs:
+            job.fault = Fault()
+            for outbox in job.outboxes:
+                outbox.data.clear()
+        for guard in self._guards:
+            guard.violation = Violation()
+        for buffer in self._command_buffers:
+            buffer.clear()
+        if self.playback:
+            self.playback.rewind()
 
     def describe_faulting_row(self, job: Job) -> str:
         """What the system was running for when it failed in this job."""

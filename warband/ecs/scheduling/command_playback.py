@@ -34,6 +34,10 @@ class CommandPlayback:
     may_dangle: bool = False  # a relation's target may be gone
     has_new_tables: bool = False  # which the systems have yet to be matched with
 
+    def rewind(self) -> None:
+        self.job = self.word = 0
+        self.is_blocked = self.may_dangle = self.has_new_tables = False
+
 
 @struct
 class CommandComponent:

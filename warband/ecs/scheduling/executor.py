@@ -23,7 +23,7 @@ from warband.ecs.systems import System
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import struct_layout_of
-from warband.kernel.faults import decode_fault, format_source_line, format_traceback
+from warband.kernel.faults import Fault, decode_fault, format_source_line, format_traceback
 from warband.kernel.interrupts import interruptible, safe_point
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
@@ -57,10 +57,12 @@ class Executor:
         systems = as_span(addresses_of(each.bound_system for each in self._bindings))
         job_queues = as_span(np.zeros(compiled.threads, dtype_of(tick_loop.JobQueue)))
         loops = compiled.playback_loop.address, compiled.dispatch_loop.address
-        run = local(tick_loop.RunContext(0, 0, 0, tick_loop.Word(), time, logs, systems, job_queues, *loops))
+        self._idle_tests = np.zeros(len(self._bindings), dtype_of(tick_loop.IdleTest))
+        tests = as_span(self._idle_tests)
+        run = local(tick_loop.RunContext(0, 0, 0, tick_loop.Word(), time, logs, systems, tests, job_queues, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still read them after this executor is gone
         header = MEMORY[address_of(run) : address_of(run) + 32]  # its first four fields, quick to write
-        self._run = run
+        self.context = run
         self._dt = header.cast("d")
         self._words = header.cast("q")
         timers = (address_of(each.bound_system) + _TIMER_OFFSET for each in self._bindings)
@@ -71,8 +73,7 @@ class Executor:
         self._tick_seconds = 0.0
 
     def run(self, dt: float, ticks: int, keep_events: bool) -> None:
-        if self._matched_version != self._state.storage.order_version:
-            self._match_tables()
+        self.match_tables()
         words = self._words
         start_mode = tick_loop.START_KEEPING_EVENTS if keep_events else tick_loop.START_DROPPING_EVENTS
         self._dt[0] = dt
@@ -110,7 +111,7 @@ class Executor:
         """Run to the end, or to a pause between two ticks."""
         try:
             while (status := self._advance()) not in (tick_loop.DONE, tick_loop.PAUSED):
-                self._handle_status(status)
+                self.handle_status(status)
             return status
         except BaseException as error:
             self.is_broken = True
@@ -120,22 +121,36 @@ class Executor:
                 raise self._build_error(error) from error
             raise
 
-    def _handle_status(self, status: int) -> None:
+    def handle_status(self, status: int) -> None:
+        """Do what the compiled tick has stopped for, or raise its fault."""
         if status == tick_loop.FAULT:
             raise self._build_error(None)
-        if status == tick_loop.BLOCKED and (playback := self._bindings[self._run.position].playback):
+        if status == tick_loop.BLOCKED and (playback := self._bindings[self.context.position].playback):
             unblock_playback(playback, self._state.storage)
             # Only after the last command: for each new table, it would take time by the square of their number.
-            if playback.job == len(playback.buffers) and self._matched_version != self._state.storage.order_version:
-                self._match_tables()
+            if playback.job == len(playback.buffers):
+                self.match_tables()
 
-    def _match_tables(self) -> None:
-        for binding in self._bindings:
-            binding.match_tables()
-        self._matched_version = self._state.storage.order_version
+    def match_tables(self) -> None:
+        """Show the systems the tables that have been made since the last call."""
+        if self._matched_version != self._state.storage.order_version:
+            for binding in self._bindings:
+                binding.match_tables()
+            self._idle_tests[:] = [binding.idle_test() for binding in self._bindings]
+            self._matched_version = self._state.storage.order_version
 
-    def _build_error(self, raised: BaseException | None) -> KernelError:
-        binding = self._bindings[self._run.position]
+    def abandon_tick(self) -> None:
+        """Be ready for another state, after a fault. The world's own is left half done."""
+        context = self.context
+        for binding in self._bindings[context.position : context.position + 1]:
+            binding.discard_unfinished_work()
+        context.position = 0
+        context.is_playing_back = False
+        context.fault = Fault()
+
+    def describe_fault(self, raised: BaseException | None) -> tuple[str, BaseException]:
+        """Where the tick has failed, and the cause. `raised` is what a system raised as plain Python."""
+        binding = self._bindings[self.context.position]
         job = next((each for each in binding.jobs if each.fault.status), binding.jobs[0])
         function = binding.system._helper.function
         subject = binding.describe_faulting_row(job)
@@ -146,21 +161,27 @@ class Executor:
             cause = ValueError(f"{binding.describe_violation(job)}, so that write was undone.")
             lines = format_source_line(function.__code__.co_filename, function.__code__.co_firstlineno)
             subject = ""
-        elif self._run.fault.status:
-            cause = decode_fault(self._run.fault, function)[0]
+        elif self.context.fault.status:
+            cause = decode_fault(self.context.fault, function)[0]
             lines = ""
             subject = " in its commands"
         else:
             cause, lines = decode_fault(job.fault, function)
-        where = f"System {binding.system.name} failed{subject} on tick {self._run.time.tick}"
+        where = f"System {binding.system.name} failed{subject} on tick {self.context.time.tick}"
+        return f"{where}. {type(cause).__name__}: {cause}\n{lines}", cause
+
+    def _build_error(self, raised: BaseException | None) -> KernelError:
+        description, cause = self.describe_fault(raised)
         remedy = "That tick is half done: mend the cause, then restore a snapshot or go on from here."
-        error = KernelError(f"{where}. {type(cause).__name__}: {cause}\n{lines}\n{remedy}")
+        error = KernelError(f"{description}\n{remedy}")
         error.__cause__ = cause
         return error
 
     def _release_reserved_ids(self) -> None:
         """Release the ids of spawns that will never be applied."""
-        playback = self._bindings[self._run.position].playback if self._run.position < len(self._bindings) else None
+        playback = (
+            self._bindings[self.context.position].playback if self.context.position < len(self._bindings) else None
+        )
         if playback is None or playback.job > 0:
             return
         entities = self._state.storage.entities

@@ -17,7 +17,15 @@ from warband.ecs.systems import Driver
 from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, local, native, struct, u8
 from warband.kernel.entry_points import CONDITION_FALSE
 from warband.kernel.faults import Fault
-from warband.kernel.primitives import address_of, call_address, foreign_function, load_word, span_at, store_word
+from warband.kernel.primitives import (
+    address_of,
+    call_address,
+    foreign_function,
+    load_word,
+    span_at,
+    store_word,
+    unchecked,
+)
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, BLOCKED, FAULT = range(4)
@@ -126,6 +134,14 @@ class BoundSystem:
 
 
 @struct
+class IdleTest:
+    """The addresses of two words that are equal only while a system has nothing to do, as most have in a small tick."""
+
+    one: int
+    other: int
+
+
+@struct
 class RunContext:
     """The state of a run, which `run_ticks` resumes from and the workers share."""
 
@@ -136,6 +152,7 @@ class RunContext:
     time: Pointer[Mut[Time]]
     logs: Pointer[EventLogs]
     systems: Span[Pointer[Mut[BoundSystem]]]
+    idle_tests: Span[IdleTest]  # one for each system
     job_queues: Span[Mut[JobQueue]]  # one for each thread
     playback_loop: int  # the address of the compiled loop that applies commands
     dispatch_loop: int  # and of the one that runs a system on many threads
@@ -143,42 +160,88 @@ class RunContext:
     is_playing_back: bool = False  # the system at `position` has run, but its commands are not all carried out
     unfinished_jobs: Word = Word()  # jobs of that system
     clock: Word = Word()
+    lap_start: int = 0  # the clock as the last system ended
     fault: Fault = Fault()  # in carrying out commands
 
 
 @native
 def run_ticks(run: Mut[RunContext]) -> int:
     """Run until `ticks_left` is 0 or Python is needed. Calling again goes on from there."""
+    began = run.lap_start = _now(run)
+    begin_run(run)
+    while run.ticks_left > 0:
+        status = run_systems(run, is_timed=True)
+        if status != DONE:
+            return status
+        run.ticks_left -= 1
+        advance_time(run)
+        if run.lap_start - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
+            break
+    return PAUSED if run.ticks_left > 0 else DONE
+
+
+@jit
+def begin_run(run: Mut[RunContext]) -> None:
+    """Start as `start_mode` says. A run that has started is left as it is."""
     if run.start_mode != RESUME:
         for log in run.logs.all:
             log.begin_run(run.start_mode == START_KEEPING_EVENTS)
         run.start_mode = RESUME
-    began = mark = _now(run)
-    while run.ticks_left > 0:
-        if run.position == 0 and not run.is_playing_back:
-            run.time.dt = run.dt
-            for log in run.logs.all:
-                log.begin_tick()
-        while run.position < len(run.systems):
-            system = run.systems[run.position]
-            if run.is_playing_back or (run.time.tick % system.every == 0 and _prepare_rows(system) > 0):
-                status = _run_system(run, system)
-                spent = _now(run) - mark
-                mark += spent
-                system.nanoseconds += spent
-                if status != DONE:
-                    return status
-                system.row_cost = spent * system.queue_count / system.row_count
-                if system.gated_count and system.jobs[0].status == CONDITION_FALSE:
-                    run.position += system.gated_count
-            run.position += 1
-        run.position = 0
-        run.ticks_left -= 1
-        run.time.tick += 1
-        run.time.seconds += run.dt
-        if mark - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
-            break
-    return PAUSED if run.ticks_left > 0 else DONE
+
+
+@jit
+def is_between_ticks(run: RunContext) -> bool:
+    return run.position == 0 and not run.is_playing_back
+
+
+@jit
+def run_systems(run: Mut[RunContext], is_timed: bool) -> int:
+    """Run one tick, or the rest of one that had to stop. In a small tick, timing takes a quarter of the time."""
+    if is_between_ticks(run):
+        run.time.dt = run.dt
+        for log in run.logs.all:
+            log.begin_tick()
+    while run.is_playing_back or _skip_idle_systems(run):
+        system = run.systems[run.position]
+        is_due = system.every == 1 or run.time.tick % system.every == 0
+        if run.is_playing_back or (is_due and _prepare_rows(system) > 0):
+            status = _run_system(run, system)
+            if is_timed:
+                _record_time(run, system)
+            if status != DONE:
+                return status
+            if system.gated_count and system.jobs[0].status == CONDITION_FALSE:
+                run.position += system.gated_count
+        run.position += 1
+    run.position = 0
+    return DONE
+
+
+@jit
+def advance_time(run: RunContext) -> None:
+    run.time.tick += 1
+    run.time.seconds += run.dt
+
+
+@jit
+def _skip_idle_systems(run: Mut[RunContext]) -> bool:
+    """Move on to the next system that may have work. False if there is none."""
+    tests = run.idle_tests
+    for position in range(run.position, len(tests)):
+        test = unchecked(tests, position)
+        if load_word(test.one) != load_word(test.other):
+            run.position = position
+            return True
+    return False
+
+
+@jit
+def _record_time(run: Mut[RunContext], system: Mut[BoundSystem]) -> None:
+    spent = _now(run) - run.lap_start
+    run.lap_start += spent
+    system.nanoseconds += spent
+    if len(system.jobs) > 1:
+        system.row_cost = spent * system.queue_count / system.row_count
 
 
 @jit

@@ -48,15 +48,17 @@ class EventLog:
     def begin_run(self: Mut["EventLog"], keeps_events: bool) -> None:
         if not keeps_events:
             self.run_start = min(self.end, self.held_from)
-            self.drop_read_events(self.run_start)
+            if self.run_start > self.first:
+                self.drop_read_events(self.run_start)
         self.held_from = NEVER
 
     @jit
     def begin_tick(self: Mut["EventLog"]) -> None:
-        if self.drops_each_tick:
+        if self.first != self.end and self.drops_each_tick:
             self.drop_read_events(self.end)
-        self.tick_start = self.end
-        free_old_blocks(address_of(self.data.items))
+        if self.tick_start != self.end:
+            self.tick_start = self.end
+            free_old_blocks(address_of(self.data.items))
 
     @jit
     def drop_read_events(self: Mut["EventLog"], before: int) -> None:

@@ -114,14 +114,7 @@ class Scenario:
         threads = as_integer(threads, "threads", 1, MAX_THREADS)
         random = np.random.default_rng(settings.seed)
         level, batches = self._lay_out(random)
-        sim = Simulation(
-            level,
-            seed=settings.seed,
-            tick_rate=settings.tick_rate,
-            threads=threads,
-            content=self._sources,
-            features=self._features,
-        )
+        sim = self._empty_simulation(level, threads)
         add_obstacles(sim, settings.level.obstacles, settings.level.stretch_for(settings.agents))
         first_numbers = np.cumsum([0, *settings.group_sizes()]).tolist()
         names = settings.group_names()
@@ -145,6 +138,16 @@ class Scenario:
         if any(group.rate for group in settings.groups):
             self._prepare_arrivals(sim, batches)
         return sim
+
+    def _empty_simulation(self, level: Level, threads: int) -> Simulation:
+        return Simulation(
+            level,
+            seed=self.settings.seed,
+            tick_rate=self.settings.tick_rate,
+            threads=threads,
+            content=self._sources,
+            features=self._features,
+        )
 
     def _prepare_arrivals(self, sim: Simulation, batches: list[NDArray[np.float64]]) -> None:
         groups = self.settings.groups

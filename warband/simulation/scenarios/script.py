@@ -149,7 +149,7 @@ def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iter
 
 
 def find_stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
-    """The first of the stop rules that holds."""
+    """The first of the stop rules that holds. `stop_check.py` has the same rules in compiled form."""
     stop = settings.stop
     for name, count in stop.events.items():
         if sim.world.event_count(sim._reports[name].event) >= count:
@@ -193,7 +193,7 @@ def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
     if yet_to_arrive(sim):
         return False
     world = sim.world
-    may_open = sim.tick <= _last_tick(settings, (cue for cue in settings.script if cue.open or cue.close))
+    may_open = sim.tick <= last_switch_tick(settings)
     # One that has just been broken counts, as the level changes only on the next tick.
     may_break = any(True for _ in world.query(Breakable)) or len(world.events(ObstacleDestroyed)) > 0
     for _, states, bodies, barriers in world.query(ScriptState, Body, Barrier | None):
@@ -203,7 +203,17 @@ def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
         is_unfinished |= will_retry & (states["progress"] == code_of(ScriptProgress.UNREACHABLE))
         if (is_unfinished & (bodies["alive"] | (settings.respawn_after is not None))).any():
             return False
-    return sim.tick > max(_last_tick(settings, (cue for cue in settings.script if cue.goals)), 0)
+    return sim.tick > last_goal_tick(settings)
+
+
+def last_switch_tick(settings: ScenarioFile) -> float:
+    """The last on which the script opens or closes an obstacle."""
+    return _last_tick(settings, (cue for cue in settings.script if cue.open or cue.close))
+
+
+def last_goal_tick(settings: ScenarioFile) -> float:
+    """The last on which the script gives anyone goals."""
+    return max(_last_tick(settings, (cue for cue in settings.script if cue.goals)), 0)
 
 
 def _last_tick(settings: ScenarioFile, cues: Iterable[ScriptCue]) -> float:

@@ -18,7 +18,23 @@ from warband.components.obstacles import (
     UnchangedObstacles,
 )
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Lookup, Mut, Reader, Span, Writer, bundle, copy, jit, local, system
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Entity,
+    Lookup,
+    Mut,
+    Query,
+    Reader,
+    Span,
+    Writer,
+    bundle,
+    copy,
+    jit,
+    local,
+    resource,
+    system,
+)
 from warband.spatial.buffers import find_key, insert_sorted
 from warband.spatial.collision.obstacle_store import ObstacleShape, digest_of
 
@@ -35,6 +51,37 @@ class PlacementParams:
 def restore_obstacles(params: PlacementParams) -> None:
     if params.terrain.geometry.obstacles.digest != params.placed.digest:
         update_terrain(params.terrain, params.scratch, params.placed.shapes.items, params.meshes)
+
+
+@resource(scratch=True)
+class ShownObstacles:
+    shapes: Buffer[ObstacleShape] = EMPTY  # in order of id
+
+
+@system
+def show_obstacles(
+    obstacles: Query[Obstacle], bounds: ObstacleBounds, shown: Mut[ShownObstacles], params: PlacementParams
+) -> None:
+    """Let queries between two ticks see the obstacles as their components have them. It alters no state."""
+    shapes = shown.shapes
+    shapes.clear()
+    for who, obstacle in obstacles:
+        if obstacle.solid:
+            insert_sorted(shapes, present_shape(who, obstacle, params.placed, params.meshes, bounds))
+    if len(shapes) or params.terrain.geometry.obstacles.digest:
+        update_terrain(params.terrain, params.scratch, shapes.items, params.meshes)
+
+
+@jit
+def present_shape(
+    who: Entity, obstacle: Obstacle, placed: PlacedObstacles, meshes: ObstacleMeshes, bounds: ObstacleBounds
+) -> ObstacleShape:
+    """That of a solid obstacle, which may have been edited since it was placed."""
+    known = find_key(placed.shapes.items, who)
+    if known >= 0 and obstacle.has_shape(placed.shapes[known]):
+        return copy(placed.shapes[known])
+    check_obstacle(obstacle, meshes, bounds)
+    return shape_of(who, obstacle, meshes)
 
 
 @jit(inline=False)

@@ -6,16 +6,15 @@ from numpy.typing import ArrayLike
 from warband.arguments import Floats
 from warband.components.obstacles import Obstacle, ObstacleBounds, ObstacleMeshes, ObstacleScratch, PlacedObstacles
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Point, Span, Time, World, copy, dtype_of, f32, f64, native
+from warband.ecs import Entity, Mut, Point, Span, Time, World, dtype_of, f32, f64, native
 from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.spatial import Capsule
-from warband.spatial.buffers import find_key
 from warband.spatial.collision import batch_queries
 from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.collision.obstacle_store import ObstacleShape
 from warband.systems.movement.free_place import find_nearest_free_place
-from warband.systems.obstacles.placement import check_obstacle, shape_of, update_terrain
+from warband.systems.obstacles.placement import present_shape, update_terrain
 from warband.systems.obstacles.settling import ITEM_RADIUS
 
 _OBSTACLE_BYTES = np.dtype((np.void, dtype_of(Obstacle).itemsize))
@@ -52,12 +51,7 @@ def update_from_components(
     shapes: Mut[Span[ObstacleShape]],
 ) -> None:
     for at, row in enumerate(solid_rows):
-        known = find_key(placed.shapes.items, ids[row])
-        if known >= 0 and obstacles[row].has_shape(placed.shapes[known]):
-            shapes[at] = copy(placed.shapes[known])
-        else:
-            check_obstacle(obstacles[row], meshes, bounds)
-            shapes[at] = shape_of(ids[row], obstacles[row], meshes)
+        shapes[at] = present_shape(ids[row], obstacles[row], placed, meshes, bounds)
     update_terrain(terrain, scratch, shapes, meshes)
 
 

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from warband.components.obstacles import Breakable, Obstacle, ObstacleName
+from warband.drawing.level_map import MapView
+from warband.drawing.palette import OBSTACLE, OPEN_OBSTACLE, OUTLINE, Colour
 from warband.ecs import World
 from warband.simulation.features.obstacles.meshes import read_mesh
 from warband.simulation.features.obstacles.names import decode_name
-from warband.viewer.level_map import MapView
-from warband.viewer.palette import OBSTACLE, OPEN_OBSTACLE, OUTLINE, Colour
 
 _BOX_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 

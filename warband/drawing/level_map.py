@@ -25,6 +25,13 @@ class MapView:
     width: int  # pixels
     height: int
 
+    @classmethod
+    def of_whole(cls, level: Level, pixels: int) -> "MapView":
+        """A square that holds all of a level."""
+        low, high = level.bounds
+        x, y, _ = (low + high) / 2
+        return cls(x, y, float(max(*(high - low)[:2], 1.0)) * 1.02 / pixels, pixels, pixels)
+
     def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         offsets = (points[:, :2] - (self.x, self.y)) / (self.pixel_size, -self.pixel_size)
         return np.asarray(offsets + np.array([self.width, self.height]) / 2)

@@ -1,0 +1,171 @@
+"""The built-in observations. Every number is from -1 to 1.
+
+Directions are in the learner's own frame: ahead, then to its right, as on the stick.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warband.adapters.learning.arrays import WorldRows
+from warband.adapters.learning.controls import Learner
+from warband.adapters.learning.rewards import goal_direction
+from warband.components.attributes import Attribute, Attributes
+from warband.components.body import Body, Transform
+from warband.components.goal import Goal, GoalStatus
+from warband.components.movement import Movement
+from warband.components.terrain import Terrain
+from warband.ecs import (
+    Entity,
+    Lookup,
+    Mut,
+    Nearby,
+    Span,
+    Time,
+    Vec2,
+    Vec3,
+    bundle,
+    clamp,
+    copy,
+    dtype_of,
+    f32,
+    heading,
+    jit,
+    resource,
+    struct,
+    system,
+)
+from warband.kernel.primitives import writable
+from warband.spatial.arrays import as_span
+from warband.spatial.collision.ray_fan import cast_fan
+
+SPEED_SCALE = 10.0  # m/s that read as 1
+GOAL_DISTANCE_SCALE = 50.0  # m to a goal that read as 1
+OWN_COLUMNS = ("velocity_ahead", "velocity_right", "velocity_up", "health", "goal_ahead", "goal_right", "goal_distance")
+NEIGHBOUR_COLUMNS = ("side", "ahead", "right", "velocity_ahead", "velocity_right")
+
+
+@struct
+class Sighting:
+    who: Entity
+    distance_squared: f32
+
+
+@resource(scratch=True)
+class SightTable:
+    reach: f32
+    rays: Span[Vec2]  # unit vectors, with x ahead and y to the left
+    neighbours: int
+    sightings: Span[Sighting]  # scratch: `neighbours` for each learner
+
+
+@dataclass(frozen=True)
+class Sight:
+    """How much a learner sees."""
+
+    neighbours: int
+    rays: int
+    reach: float
+
+    def names(self) -> tuple[str, ...]:
+        others = (f"neighbour_{row}_{name}" for row in range(self.neighbours) for name in NEIGHBOUR_COLUMNS)
+        return (*OWN_COLUMNS, *(f"ray_{row}" for row in range(self.rays)), *others)
+
+    def table(self, learners: int) -> SightTable:
+        rays = np.array([heading(2 * np.pi * ray / self.rays) for ray in range(self.rays)]).reshape(-1, 3)[:, :2]
+        sightings = np.zeros(learners * self.neighbours, dtype_of(Sighting))
+        return SightTable(self.reach, as_span(rays), self.neighbours, as_span(sightings))
+
+
+@jit
+def _put_direction(columns: Span[Mut[f32]], first: int, vector: Vec3, ahead: Vec3) -> None:
+    columns[first] = clamp(vector.x * ahead.x + vector.y * ahead.y, -1, 1)
+    columns[first + 1] = clamp(vector.x * ahead.y - vector.y * ahead.x, -1, 1)
+
+
+@jit
+def health_share(attributes: Attributes | None) -> f32:
+    if attributes is None:
+        return 1
+    return clamp(attributes.current[Attribute.HEALTH] / max(attributes.current[Attribute.MAX_HEALTH], 1e-6), -1, 1)
+
+
+@system
+def observe_self(
+    learner: Learner,
+    transform: Transform,
+    movement: Movement,
+    goal: Goal,
+    attributes: Attributes | None,
+    rows: WorldRows,
+) -> None:
+    if not rows.active()[learner.row]:
+        return
+    columns = rows.observation(learner.row)
+    ahead = heading(transform.yaw)
+    _put_direction(columns, 0, movement.velocity / SPEED_SCALE, ahead)
+    columns[2] = clamp(movement.velocity.z / SPEED_SCALE, -1, 1)
+    columns[3] = health_share(attributes)
+    _put_direction(columns, 4, goal_direction(goal), ahead)
+    if goal.status == GoalStatus.GOING:
+        columns[6] = clamp(goal.distance / GOAL_DISTANCE_SCALE, -1, 1)
+
+
+@system
+def observe_rays(
+    learner: Learner, transform: Transform, body: Body, terrain: Terrain, sight: SightTable, time: Time, rows: WorldRows
+) -> None:
+    if not rows.active()[learner.row]:
+        return
+    columns = rows.observation(learner.row)[len(OWN_COLUMNS) :][: len(sight.rays)]
+    origin = transform.position + Vec3(0, 0, body.height / 2)
+    ahead = heading(transform.yaw) * sight.reach
+    sees_only_level = len(terrain.platforms.rows) == 0 and not terrain.is_near_obstacle(origin, sight.reach, 0, 0)
+    if not (sees_only_level and cast_fan(terrain.geometry, origin, ahead, sight.rays, columns)):
+        for at, ray in enumerate(sight.rays):
+            hit = terrain.ray(origin, ahead * ray.x + Vec3(-ahead.y, ahead.x, 0) * ray.y, time.seconds)
+            columns[at] = hit.fraction if hit.found else 1
+
+
+@bundle
+class Others:
+    near: Nearby[Transform, Body, Movement]
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    movements: Lookup[Movement]
+
+
+@system
+def observe_neighbours(
+    me: Entity, learner: Learner, transform: Transform, body: Body, others: Others, sight: SightTable, rows: WorldRows
+) -> None:
+    """The nearest living bodies, nearest first. `side` is 1 for an ally, -1 for an enemy and 0 for nobody."""
+    if not rows.active()[learner.row]:
+        return
+    nearest = writable(sight.sightings)[learner.row * sight.neighbours :][: sight.neighbours]
+    count = 0
+    for who in others.near.within(transform.position, sight.reach):
+        if who != me and others.bodies[who].alive:
+            offset = others.transforms[who].position - transform.position
+            count = _insert(nearest, count, Sighting(who, offset.length_squared()))
+    ahead = heading(transform.yaw)
+    first_column = len(OWN_COLUMNS) + len(sight.rays)
+    for rank in range(count):
+        who = nearest[rank].who
+        columns = rows.observation(learner.row)[first_column + rank * len(NEIGHBOUR_COLUMNS) :]
+        columns[0] = 1 if others.bodies[who].team == body.team else -1
+        _put_direction(columns, 1, (others.transforms[who].position - transform.position) / sight.reach, ahead)
+        _put_direction(columns, 3, others.movements[who].velocity / SPEED_SCALE, ahead)
+
+
+@jit
+def _insert(nearest: Span[Mut[Sighting]], count: int, new: Sighting) -> int:
+    """Put a sighting among the first `count`, in order of distance and then of id. Gives their new count."""
+    at = count
+    while at > 0 and (new.distance_squared, new.who) < (nearest[at - 1].distance_squared, nearest[at - 1].who):
+        if at < len(nearest):
+            nearest[at] = copy(nearest[at - 1])
+        at -= 1
+    if at < len(nearest):
+        nearest[at] = new
+    return min(count + 1, len(nearest))

@@ -1,0 +1,84 @@
+"""The built-in reward, and the component through which users' systems change it."""
+
+import math
+
+from warband.adapters.learning.arrays import WorldRows
+from warband.adapters.learning.controls import Learner
+from warband.adapters.learning.episodes import NO_ROW, EpisodeTable
+from warband.components.body import Transform
+from warband.components.goal import Goal, GoalStatus
+from warband.components.life import Damaged
+from warband.components.script import Finished
+from warband.ecs import Entity, Mut, Point, Reader, Time, Vec3, component, f32, jit, system
+
+FINISH_REWARD = 10.0
+HEALTH_REWARD = 0.1  # for each point of damage dealt, and against each one taken
+
+
+@component
+class Reward:
+    """A learner's reward for the step that has just run. Your `systems` may add to it, or replace it."""
+
+    value: f32 = 0.0
+
+
+@component
+class StepStart:
+    """Where a learner was as the step began, and the way to its goal from there."""
+
+    position: Point = Point(0, 0, 0)
+    direction: Vec3 = Vec3(0, 0, 0)
+
+
+@jit
+def goal_direction(goal: Goal) -> Vec3:
+    """The way that navigation would take, or zero with no goal."""
+    return goal.direction if goal.status == GoalStatus.GOING else Vec3(0, 0, 0)
+
+
+@system
+def note_step_start(start: Mut[StepStart], transform: Transform, goal: Goal) -> None:
+    start.position = transform.position
+    start.direction = goal_direction(goal)
+
+
+@system
+def clear_results(rows: WorldRows) -> None:
+    rows.observations().fill(0)
+    rows.rewards().fill(0)
+
+
+@system
+def reward_progress(learner: Learner, start: StepStart, transform: Transform, rows: WorldRows) -> None:
+    if rows.active()[learner.row]:
+        rows.rewards()[learner.row] += (transform.position - start.position).dot(start.direction)
+
+
+@system
+def reward_events(hurts: Reader[Damaged], finishes: Reader[Finished], table: EpisodeTable, rows: WorldRows) -> None:
+    for hurt in hurts:
+        _give(hurt.source, HEALTH_REWARD * hurt.amount, table, rows)
+        _give(hurt.victim, -HEALTH_REWARD * hurt.amount, table, rows)
+    for finish in finishes:
+        _give(finish.who, FINISH_REWARD, table, rows)
+
+
+@jit
+def _give(who: Entity, amount: f32, table: EpisodeTable, rows: WorldRows) -> None:
+    row = table.row_of(who)
+    if row != NO_ROW and rows.active()[row]:
+        rows.rewards()[row] += amount
+
+
+@system
+def offer_rewards(learner: Learner, reward: Mut[Reward], rows: WorldRows) -> None:
+    reward.value = rows.rewards()[learner.row]
+
+
+@system
+def collect_rewards(learner: Learner, reward: Reward, time: Time, rows: WorldRows) -> None:
+    """Users' systems also run as an episode begins, to observe. Nothing is earned then."""
+    if time.tick > 0 and rows.active()[learner.row]:
+        if not math.isfinite(reward.value):
+            raise ValueError("one of your `systems` has left a Reward that is not finite")
+        rows.rewards()[learner.row] = reward.value
