@@ -60,6 +60,7 @@ def headlines(results: Results) -> list[Headline]:
         speed_up("Walkers", "Jolt"),
         speed_up("Streams", "RVO2"),
         speed_up("Bullets", "cKDTree"),
+        speed_up("Duel", "MAgent2"),
         *(relative_time(workload, "numba") for workload in ("Iterate 100,000", "Iterate 1,000,000")),
         *(relative_time(workload, "EnTT at its best", "EnTT view", "EnTT group") for workload in batches),
         *(relative_time(workload, "esper") for workload in ("One spawn from Python", "One field read from Python")),

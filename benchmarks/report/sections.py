@@ -8,6 +8,7 @@ from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
 from benchmarks.report.frame_calls import frame_calls
 from benchmarks.report.headlines import headlines
+from benchmarks.report.learning import learning
 from benchmarks.report.mirroring import mirroring
 from benchmarks.report.navigation import PATH_WORKLOADS, navigation
 from benchmarks.report.results import NO_ENTRY, Results, text_or_reason
@@ -27,6 +28,7 @@ def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
     yield from ["## The engine beside its peers", *engine(results), charts.get("engine", "")]
     yield from ["## Inside an esper game", *mirroring(results)]
     yield from ["## The calls of a frame", *frame_calls(results)]
+    yield from ["## Learning", *learning(results)]
     yield from ["## Features and the network", features(results)]
     yield from ["## Compiling", *compiling(results)]
     yield from entrants(results)
@@ -47,7 +49,7 @@ def summary(results: Results) -> Iterator[str]:
 
 def losses(results: Results) -> Iterator[str]:
     rows = []
-    for workload in [*results.workloads("core", "bullets", *GAMEPLAY_FAMILIES), *PATH_WORKLOADS]:
+    for workload in [*results.workloads("core", "bullets", *GAMEPLAY_FAMILIES), *PATH_WORKLOADS, "Duel"]:
         times = results.times(workload)
         faster_peers = [
             f"{who} ({number(times[WARBAND] / ns)})"

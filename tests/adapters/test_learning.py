@@ -99,7 +99,10 @@ def test_python_does_no_more_work_for_more_agents():
     assert lines_run(2000) < lines_run(20) + 1000
 
 
-@pytest.mark.parametrize(("name", "options"), [("evacuation", {}), ("siege", {"group": "garrison", "rays": 0})])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("evacuation", {}), ("siege", {"group": "garrison", "rays": 0}), ("duel", {"buttons": ["strike"]})],
+)
 def test_pettingzoos_own_tests(name, options):
     tests = pytest.importorskip("pettingzoo.test")
     from warband.adapters.pettingzoo import ScenarioEnv
@@ -131,7 +134,7 @@ def test_a_pettingzoo_environment_explains_misuse():
     pytest.importorskip("pettingzoo")
     from warband.adapters.pettingzoo import ScenarioEnv
 
-    with pytest.raises(UsageError, match="nothing is drawn"):
+    with pytest.raises(UsageError, match="Give 'rgb_array'"):
         ScenarioEnv("evacuation", render_mode="human")
     with pytest.raises(UsageError, match="Did you mean 'neighbours'"):
         ScenarioEnv("evacuation", neighbors=2)
@@ -144,3 +147,31 @@ def test_a_pettingzoo_environment_explains_misuse():
         with pytest.raises(UsageError, match=remedy):
             env.step(actions)
     assert env.arrays.sim.tick == 0
+
+
+def test_pettingzoos_state_and_pictures():
+    pytest.importorskip("pettingzoo")
+    from pettingzoo.test.state_test import test_parallel_env
+
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    env = ScenarioEnv("duel", group="red", render_mode="rgb_array")
+    test_parallel_env(env)
+    assert env.state_space.contains(env.state())
+    assert np.array_equal(env.render(), env.arrays.render())
+    assert (copy.deepcopy(env).render_mode, env.metadata["render_fps"]) == ("rgb_array", 10)
+
+
+def test_supersuits_vector_wrappers_take_it():
+    supersuit = pytest.importorskip("supersuit")
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    env = ScenarioEnv("duel", ticks=600, ticks_per_step=30, buttons=["strike"], render_mode="rgb_array")
+    envs = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(supersuit.black_death_v3(env)), 2)
+    first = envs.reset()[0]
+    assert not np.array_equal(first[:16], first[16:])
+    envs.reset(seed=1)
+    steps = [envs.step(actions) for actions in np.random.default_rng(0).uniform(-1, 1, (30, 32, 4))]
+    assert any(not observations.any(axis=1).all() and not ended.any() for observations, _, ended, _, _ in steps)
+    assert any(ended.all() for _, _, ended, _, _ in steps)
+    assert envs.render().shape == (512, 512, 3)

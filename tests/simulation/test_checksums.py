@@ -17,6 +17,7 @@ PINNED = {
     "battle": "63c86ea27004596a",
     "cavalry": "2c89c1d54626a8be",
     "crossing": "883b67c540ab1d40",
+    "duel": "eac5151f0e1654f3",
     "evacuation": "c57677b77510706a",
     "heroes": "62cee8b2ea44d045",
     "parkour": "c012e118d15e3e5a",

@@ -67,6 +67,9 @@ def is_mid_tick(world: World) -> bool:
     return world._is_mid_tick
 
 
+run_ticks = Schedule._run  # `Schedule.run`, for a caller that has checked the arguments and deferred Ctrl-C
+
+
 def sort_rows(world: World, schedule: Schedule, cls: type, key: Callable[[StructuredArray], ArrayLike]) -> None:
     """`World.sort`, on as many threads as the schedule has."""
     world._sort(cls, key, schedule._threads)

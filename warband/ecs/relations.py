@@ -10,16 +10,19 @@ from collections.abc import Callable
 from typing import Any, TypeVar, dataclass_transform, get_args, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY, Entity, component
+from warband.ecs.storage.bulk_operations import NO_TABLE
+from warband.ecs.storage.dangling_links import remove_dangling_links
 from warband.ecs.storage.directory import INDEX_MASK, LINK, OWNED, Directory
 from warband.ecs.storage.entities import EntityId, Ids, not_alive_error
+from warband.ecs.storage.spans import as_span
 from warband.ecs.storage.tables import Table
 from warband.ecs.storage.world_storage import PackedComponents, Storage
 from warband.errors import DefinitionError, UsageError
 from warband.kernel import Span, jit, native
 from warband.kernel.annotations import hints_of
+from warband.kernel.entry_points import is_debug_mode
 from warband.kernel.primitives import load_word
 
 T = TypeVar("T")
@@ -115,12 +118,10 @@ def mark_targets(storage: Storage) -> None:
     if storage.relations:
         storage.entities.link_targets[:] = 0
         for number in storage.relations:
-            _mark_living_targets(storage, _gather_links(storage, number)[1])
-
-
-def _mark_living_targets(storage: Storage, targets: Ids) -> None:
-    living = targets[storage.entities.are_alive(targets)]
-    storage.entities.link_targets[living & INDEX_MASK] = living
+            for table in storage.matching_tables([number]):
+                targets = targets_in(table, number)
+                living = targets[storage.entities.are_alive(targets)]
+                storage.entities.link_targets[living & INDEX_MASK] = living
 
 
 def linked_to(storage: Storage, number: int, target: int) -> Ids:
@@ -130,40 +131,28 @@ def linked_to(storage: Storage, number: int, target: int) -> Ids:
 
 def remove_dangling(storage: Storage) -> None:
     """Remove every link whose target is gone, or despawn its entity if the relation is owned."""
+    cleanup = storage.link_cleanup
+    while storage.relations:
+        if not cleanup.entry:
+            _prepare_cleanup(storage)
+        remove_dangling_links(cleanup)
+        if cleanup.blocked_table == NO_TABLE:
+            return
+        remaining = storage.tables[cleanup.blocked_table].components - {cleanup.relations[cleanup.position]}
+        storage.table_for(remaining).reserve_rows(len(cleanup.rows))
+
+
+def _prepare_cleanup(storage: Storage) -> None:
+    """From now until there is a new table, commands can have it run with no return to Python."""
+    cleanup = storage.link_cleanup
     # By name, as their numbers differ from world to world, and this order decides that of rows.
     numbers = sorted(storage.relations, key=lambda number: storage.layouts[number].name)
-    population = -1
-    while population != (population := len(storage)):  # what one relation despawns may be the target of another
-        for number in numbers:
-            ids, targets = _gather_links(storage, number)
-            _mark_living_targets(storage, targets)
-            broken = ~storage.entities.are_alive(targets)
-            if broken.any() and storage.relations[number] == OWNED:
-                storage.despawn_many(ids[_with_descendants(ids, targets, broken)])
-            elif broken.any():
-                storage.change_components_many(ids[broken], {}, frozenset([number]))
+    cleanup.relations = as_span(np.array(numbers, np.int64))
+    cleanup.tables = as_span(np.array([table.number for table in storage.sorted_tables], np.int64))
+    remove_dangling_links.prepare()
+    cleanup.entry = 0 if is_debug_mode() else remove_dangling_links.address
 
 
 def targets_in(table: Table, number: int) -> Ids:
     column = table.view(number)
     return column.getfield(np.int64, 0)
-
-
-def _gather_links(storage: Storage, number: int) -> tuple[Ids, Ids]:
-    tables = storage.matching_tables([number])
-    none = np.empty(0, np.int64)
-    ids = np.concatenate([none, *(table.ids for table in tables)])
-    return ids, np.concatenate([none, *(targets_in(table, number) for table in tables)])
-
-
-def _with_descendants(ids: Ids, targets: Ids, is_despawned: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Add the descendants to a mask, by pointer jumping: each round looks twice as far up as the last."""
-    above = np.full(int((ids & INDEX_MASK).max()) + 2, -1)
-    above[ids & INDEX_MASK] = np.arange(len(ids))
-    above = np.where(is_despawned, -1, above.take(targets & INDEX_MASK, mode="clip"))  # the owner's place among `ids`
-    for _ in range(len(ids).bit_length()):
-        if not (linked := above >= 0).any():
-            break
-        is_despawned = is_despawned | (linked & is_despawned[above])
-        above = np.where(linked, above[above], -1)
-    return is_despawned

@@ -83,6 +83,9 @@ class Schedule:
         """
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
             dt, ticks = _checked_dt_and_ticks(dt, ticks)
+        self._run(world, dt, ticks, keep_events)
+
+    def _run(self, world: World, dt: float, ticks: int, keep_events: bool) -> None:
         executor = self._executor_for(world)
         time = world._time
         if world._view_checker.exposed:

@@ -17,6 +17,7 @@ from warband.ecs.state.snapshots import Snapshot, SnapshotObserver, SnapshotOrig
 from warband.ecs.storage.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
 from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components, write_components
 from warband.ecs.storage.columns import Rows
+from warband.ecs.storage.dangling_links import remove_dangling_links
 from warband.ecs.storage.directory import ID_COLUMN
 from warband.ecs.storage.entities import EntityId, Ids, as_ids
 from warband.ecs.storage.event_channels import EventChannels
@@ -29,8 +30,8 @@ from warband.ecs.storage.world_storage import PackedComponents, Storage
 from warband.errors import EntityError, UsageError
 from warband.kernel.entry_points import EntryPoint, prepare_all
 from warband.kernel.interrupts import uninterruptible
-from warband.kernel.primitives import component_payload_words, store_component_payload
-from warband.kernel.span import array_address
+from warband.kernel.primitives import address_of, component_payload_words, store_component_payload
+from warband.kernel.span import MEMORY, array_address
 
 T = TypeVar("T")
 
@@ -47,6 +48,7 @@ class World:
         self._state = WorldState(Storage(), Resources(), EventChannels())
         self._storage, self._resources, self._channels = self._state
         self._time = self.resource(Time)
+        self._time_words = MEMORY[address_of(self._time) : address_of(self._time) + 16].cast("q")  # quick to read
         self._locators: dict[type, ComponentLocator] = {}
         self._templates: dict[tuple[type, ...], SpawnTemplate | None] = {}
         self._running = False
@@ -69,7 +71,7 @@ class World:
     @property
     def tick(self) -> int:
         """How many ticks have been run."""
-        return self._time.tick
+        return self._time_words[1]
 
     # Structural changes. Each takes one id or an array of them, and changes nothing if any is not alive.
 
@@ -350,11 +352,10 @@ class World:
         """Compile, or load, all that a world would when it first needed it."""
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
         extra: list[EntryPoint] = [find_violation] if has_rules else []
-        extra += [relations.find_first_owner] if self._storage.relations else []
+        extra += [relations.find_first_owner, remove_dangling_links] if self._storage.relations else []
         extra += [find_holders, gather_fields, scatter_fields]
-        prepare_all(
-            [locate_entities, read_components, write_components, move_rows, counting_sort, permute_column, *extra]
-        )
+        usual = locate_entities, read_components, write_components, move_rows, counting_sort, permute_column
+        prepare_all([entry for entry in (*usual, *extra) if not entry.address])
 
     def _locator(self, cls: type) -> ComponentLocator:
         try:

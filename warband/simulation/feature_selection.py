@@ -1,9 +1,11 @@
 """Feature selection: which features are on, and the content and system order that follow."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 
 from warband.content import Content
+from warband.content.loading.cache import load_once
 from warband.content.loading.layers import Source
 from warband.content.loading.loader import load_content
 from warband.content.schema import Declaration
@@ -68,7 +70,10 @@ def load_feature_content(features: Sequence[Feature], sources: Iterable[Source])
         files = feature_files(features)
         sources = CompleteSources([*files, *sources], len(files))
     off = [feature for feature in OPTIONAL if feature not in features]
-    content = load_content(sources, schema_of(features), schema_of(off), IMPORTERS)
+    schema = tuple(schema_of(features)), tuple(schema_of(off))
+    content = load_once(
+        sources, (schema, sources.first_user_source), partial(load_content, sources, *schema, IMPORTERS)
+    )
     content._first_user_document = sources.first_user_source
     return content
 

@@ -278,6 +278,7 @@ class Simulation(ObstacleMembers):
             self._run_ticks(ticks, keep_events)
 
     def _run_ticks(self, ticks: int, keep_events: bool) -> None:
+        """The caller has deferred Ctrl-C. The worker loop of a batch does the same in compiled code."""
         world = self._world
         begun = False
         while ticks or not begun:
@@ -287,7 +288,7 @@ class Simulation(ObstacleMembers):
             if batch and phase == 0 and len(world) >= MIN_ENTITIES_TO_SORT:
                 internals.check_view_writes(world)  # a tick that is refused must leave the rows as they are
                 internals.sort_rows(world, self._schedule, Transform, lambda rows: spatial_sort_keys(rows["position"]))
-            self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
+            internals.run_ticks(self._schedule, world, self._dt, batch, begun or keep_events)
             if may_request:
                 self._requests.serve()
             ticks -= batch

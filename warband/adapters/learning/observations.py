@@ -17,16 +17,12 @@ from warband.components.movement import Movement
 from warband.components.terrain import Terrain
 from warband.ecs import (
     Entity,
-    Lookup,
     Mut,
-    Nearby,
     Span,
     Time,
     Vec2,
     Vec3,
-    bundle,
     clamp,
-    copy,
     dtype_of,
     f32,
     heading,
@@ -35,7 +31,6 @@ from warband.ecs import (
     struct,
     system,
 )
-from warband.kernel.primitives import writable
 from warband.spatial.arrays import as_span
 from warband.spatial.collision.ray_fan import cast_fan
 
@@ -78,7 +73,7 @@ class Sight:
 
 
 @jit
-def _put_direction(columns: Span[Mut[f32]], first: int, vector: Vec3, ahead: Vec3) -> None:
+def put_direction(columns: Span[Mut[f32]], first: int, vector: Vec3, ahead: Vec3) -> None:
     columns[first] = clamp(vector.x * ahead.x + vector.y * ahead.y, -1, 1)
     columns[first + 1] = clamp(vector.x * ahead.y - vector.y * ahead.x, -1, 1)
 
@@ -103,10 +98,10 @@ def observe_self(
         return
     columns = rows.observation(learner.row)
     ahead = heading(transform.yaw)
-    _put_direction(columns, 0, movement.velocity / SPEED_SCALE, ahead)
+    put_direction(columns, 0, movement.velocity / SPEED_SCALE, ahead)
     columns[2] = clamp(movement.velocity.z / SPEED_SCALE, -1, 1)
     columns[3] = health_share(attributes)
-    _put_direction(columns, 4, goal_direction(goal), ahead)
+    put_direction(columns, 4, goal_direction(goal), ahead)
     if goal.status == GoalStatus.GOING:
         columns[6] = clamp(goal.distance / GOAL_DISTANCE_SCALE, -1, 1)
 
@@ -125,47 +120,3 @@ def observe_rays(
         for at, ray in enumerate(sight.rays):
             hit = terrain.ray(origin, ahead * ray.x + Vec3(-ahead.y, ahead.x, 0) * ray.y, time.seconds)
             columns[at] = hit.fraction if hit.found else 1
-
-
-@bundle
-class Others:
-    near: Nearby[Transform, Body, Movement]
-    transforms: Lookup[Transform]
-    bodies: Lookup[Body]
-    movements: Lookup[Movement]
-
-
-@system
-def observe_neighbours(
-    me: Entity, learner: Learner, transform: Transform, body: Body, others: Others, sight: SightTable, rows: WorldRows
-) -> None:
-    """The nearest living bodies, nearest first. `side` is 1 for an ally, -1 for an enemy and 0 for nobody."""
-    if not rows.active()[learner.row]:
-        return
-    nearest = writable(sight.sightings)[learner.row * sight.neighbours :][: sight.neighbours]
-    count = 0
-    for who in others.near.within(transform.position, sight.reach):
-        if who != me and others.bodies[who].alive:
-            offset = others.transforms[who].position - transform.position
-            count = _insert(nearest, count, Sighting(who, offset.length_squared()))
-    ahead = heading(transform.yaw)
-    first_column = len(OWN_COLUMNS) + len(sight.rays)
-    for rank in range(count):
-        who = nearest[rank].who
-        columns = rows.observation(learner.row)[first_column + rank * len(NEIGHBOUR_COLUMNS) :]
-        columns[0] = 1 if others.bodies[who].team == body.team else -1
-        _put_direction(columns, 1, (others.transforms[who].position - transform.position) / sight.reach, ahead)
-        _put_direction(columns, 3, others.movements[who].velocity / SPEED_SCALE, ahead)
-
-
-@jit
-def _insert(nearest: Span[Mut[Sighting]], count: int, new: Sighting) -> int:
-    """Put a sighting among the first `count`, in order of distance and then of id. Gives their new count."""
-    at = count
-    while at > 0 and (new.distance_squared, new.who) < (nearest[at - 1].distance_squared, nearest[at - 1].who):
-        if at < len(nearest):
-            nearest[at] = copy(nearest[at - 1])
-        at -= 1
-    if at < len(nearest):
-        nearest[at] = new
-    return min(count + 1, len(nearest))

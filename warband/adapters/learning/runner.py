@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warband.adapters.learning import controls, episodes, global_state, observations, rewards
+from warband.adapters.learning import controls, episodes, global_state, neighbours, observations, rewards
 from warband.adapters.learning.arrays import Arrays
 from warband.adapters.learning.own_observations import column_names, copying_system
 from warband.adapters.learning.task import Task
@@ -72,7 +72,9 @@ def _judging_systems(task: Task) -> tuple[list[System], list[System]]:
     """Those that run before users' own, and those that run after."""
     first = [rewards.clear_results, show_obstacles, observations.observe_self]
     first += [observations.observe_rays] if task.sight.rays else []
-    first += [observations.observe_neighbours] if task.sight.neighbours else []
+    if task.sight.neighbours:
+        are_few = task.scenario.settings.agents <= neighbours.FEW_BODIES
+        first += [neighbours.observe_among_few if are_few else neighbours.observe_among_many]
     first += [rewards.reward_progress, rewards.reward_events] if task.has_built_in_reward else []
     first += [rewards.offer_rewards] if task.systems else []
     last = [rewards.collect_rewards] if task.systems else []

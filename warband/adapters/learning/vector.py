@@ -18,7 +18,7 @@ from warband.ecs.schedule import MAX_THREADS
 from warband.errors import KernelError
 from warband.kernel.interrupts import uninterruptible
 
-MAX_WORLDS = 2**26
+_MAX_WORLDS = 2**62  # memory sets the real limit
 _ALL = slice(None)
 
 
@@ -41,7 +41,7 @@ class VectorEnvironment:
     state_names: tuple[str, ...] = Environment.state_names
 
     def __init__(self, scenario: str | PathLike[str], *, worlds: int, threads: int = 1, **options: Any) -> None:
-        worlds = arguments.as_integer(worlds, "worlds", 1, MAX_WORLDS)
+        worlds = arguments.as_integer(worlds, "worlds", 1, _MAX_WORLDS)
         threads = min(arguments.as_integer(threads, "threads", 1, MAX_THREADS), worlds)
         check_option_names(options)
         self._window = Environment(scenario, **options)  # any one world is copied into it, for Python to look at

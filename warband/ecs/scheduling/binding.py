@@ -1,12 +1,14 @@
 """Binds a system to a world: finds or makes the memory behind each of its parameters."""
 
+from array import array
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ORDINAL
-from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.parameters import Commands, Lookup, Reader
 from warband.ecs.proximity.nested_grid import NestedGrid
 from warband.ecs.queries import Nearby, NearbySource, Query, QuerySource
 from warband.ecs.scheduling.command_playback import CommandPlayback, ComponentCode
@@ -116,7 +118,8 @@ class SystemBinding:
             ]
             buffers = as_span(addresses_of(self._command_buffers))
             despawn_log = storage.despawn_log.buffers
-            self.playback = local(CommandPlayback(storage.directory, as_span(codes), buffers, despawn_log))
+            cleanup = as_span(addresses_of([storage.link_cleanup]))
+            self.playback = local(CommandPlayback(storage.directory, as_span(codes), buffers, despawn_log, cleanup))
         self.bound_system = local(
             BoundSystem(
                 compiled.loop.address,
@@ -190,36 +193,46 @@ class SystemBinding:
         if has_commands:
             self._command_buffers.append(_allocate(Buffer, int, EMPTY))
         shared = [self._bind_argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
-        self._keep_alive += [shared, outboxes]
+        self._keep_alive.append(outboxes)
         columns = _int64_array([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other jobs write
         if self._guarded_writes:
             self._guards.append(
                 self._guarded_writes.new_guard(self._state.storage, list(outboxes), self._command_buffers[-1:])
             )
-        return local(Job(as_span(addresses_of(shared)), as_span(columns), as_span(list(outboxes.values()))))
+        return local(Job(as_span(_int64_array(shared)), as_span(columns), as_span(list(outboxes.values()))))
 
-    def _bind_argument(self, parameter: Parameter, outboxes: dict[StructLayout, Outbox]) -> object:
+    def _bind_argument(self, parameter: Parameter, outboxes: dict[StructLayout, Outbox]) -> int:
+        """The address of an argument."""
         layout = parameter.layout
         storage, resources, _ = self._state
         if parameter.kind == "resource":
             try:
-                return resources.of(layout).accessor
+                accessor = resources.of(layout).accessor
             except UsageError as error:
                 raise UsageError(f"System {self.system.name} needs a resource. {error}") from None
+            self._keep_alive.append(accessor)
+            return address_of(accessor)
         if parameter.kind == "bundle":
-            return layout.allocate(layout.cls(*(self._bind_argument(part, outboxes) for part in parameter.parts)))
+            return self._new_argument(layout, *(self._bind_argument(part, outboxes) for part in parameter.parts))
         if parameter.kind is Commands:
-            return layout.allocate(Commands(storage.directory, self._command_buffers[-1]))
+            return self._new_argument(layout, address_of(storage.directory), address_of(self._command_buffers[-1]))
         if layout in self._entity_sets:
-            return self._entity_sets[layout].argument
+            return address_of(self._entity_sets[layout].argument)
         subject = parameter.data_layout
         if parameter.kind is Lookup:
-            return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))
+            return self._new_argument(layout, address_of(storage.directory), storage.number_of(subject.cls))
         if parameter.kind is Reader:
-            return self._bind_reader(subject)
+            return address_of(self._bind_reader(subject))
         if subject not in outboxes:
             outboxes[subject] = Outbox(self._bind_channel(subject).log, _allocate(Buffer, u8, EMPTY))
-        return layout.allocate(Writer(outboxes[subject].data))
+        return self._new_argument(layout, address_of(outboxes[subject].data))
+
+    def _new_argument(self, layout: StructLayout, *words: int) -> int:
+        """The address of a struct that nothing writes, given its first words. `allocate` takes fifty times as long."""
+        memory = array("q", words)
+        memory.frombytes(bytes(max(layout.size, 8) - 8 * len(words)))
+        self._keep_alive.append(memory)
+        return memory.buffer_info()[0]
 
     def _bind_reader(self, event: StructLayout) -> Reader[object]:
         if event not in self._readers:
@@ -239,7 +252,12 @@ class SystemBinding:
 
 
 def _allocate(generic: Any, item: object, value: object) -> Any:
-    return struct_layout_of(generic[item]).allocate(value)
+    return _layout_of(generic, item).allocate(value)
+
+
+@cache
+def _layout_of(generic: Any, item: object) -> StructLayout:
+    return struct_layout_of(generic[item])
 
 
 def _int64_array(values: list[int]) -> NDArray[np.int64]:

@@ -3,12 +3,14 @@
 from warband.ecs.declarations import Entity
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
 from warband.ecs.relations import is_owned_by, remove_dangling
-from warband.ecs.storage.bulk_operations import copy_item
+from warband.ecs.storage.bulk_operations import NO_TABLE, copy_item
+from warband.ecs.storage.dangling_links import LinkCleanup
 from warband.ecs.storage.despawn_log import DespawnBuffers
 from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, OWNED, SLOTS_USED, Directory
 from warband.ecs.storage.world_storage import Storage
-from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
-from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, local, struct
+from warband.kernel.faults import Fault
+from warband.kernel.primitives import address_of, call_address, load_word, move_bytes, store_word
 from warband.kernel.span import Pointer
 
 
@@ -28,6 +30,7 @@ class CommandPlayback:
     component_codes: Span[ComponentCode]
     buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each job
     despawn_log: Pointer[Mut[DespawnBuffers]]
+    link_cleanup: Span[Pointer[LinkCleanup]]  # one, laid out as the arguments of `remove_dangling_links`
     job: int = 0
     word: int = 0
     is_blocked: bool = False  # Python must make room for the command at `job` and `word`; or, after the last, clean up
@@ -97,6 +100,10 @@ def play_back_commands(playback: Mut[CommandPlayback]) -> None:
         buffer.clear()
         playback.job += 1
         playback.word = 0
+    if playback.may_dangle and (entry := playback.link_cleanup[0].entry):
+        if call_address(entry, address_of(playback.link_cleanup), 0, address_of(local(Fault()))) != 0:
+            raise MemoryError("there is no memory to clean up the relations")
+        playback.may_dangle = playback.link_cleanup[0].blocked_table != NO_TABLE
     playback.is_blocked = playback.may_dangle or playback.has_new_tables
     if not playback.is_blocked:
         playback.job = 0

@@ -1,6 +1,7 @@
 """Systems and schedules in compiled form: what is the same for them in every world."""
 
 from collections.abc import Callable
+from functools import cache
 
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.parameters import Commands
@@ -84,12 +85,24 @@ def expand_system(system: System, fingerprinter: Fingerprinter) -> list[Compiled
     return [*detector_systems, CompiledSystem(condition, fingerprinter, system, gated_count=len(expanded)), *expanded]
 
 
+_BUILT_IN_FINGERPRINTER = Fingerprinter()
+
+
+@cache
+def _expand_built_in(system: System) -> list[CompiledSystem]:
+    """A user's system is looked at anew for each schedule, as what it reads may have changed. Warband's own are not."""
+    return expand_system(system, _BUILT_IN_FINGERPRINTER)
+
+
 class CompiledSchedule:
     """A schedule's systems, ready to be bound to any world."""
 
     def __init__(self, systems: list[System], threads: int, is_plain_python: bool) -> None:
         fingerprinter = Fingerprinter()
-        self.systems = [compiled for each in systems for compiled in expand_system(each, fingerprinter)]
+        self.systems: list[CompiledSystem] = []
+        for each in systems:
+            is_reusable = each._function.__module__.startswith("warband.systems.") and not is_plain_python
+            self.systems += _expand_built_in(each) if is_reusable else expand_system(each, fingerprinter)
         self.threads = 1 if is_plain_python else threads
         self.is_plain_python = is_plain_python
         self.playback_loop = RowLoop(play_back_commands, [ArgumentSource.SHARED], disjoint=False)
@@ -103,4 +116,4 @@ class CompiledSchedule:
                 loop.prepare_interpreted()
         else:
             entries: list[EntryPoint] = [self.dispatch_loop, job_system.run_worker] if threads > 1 else []
-            prepare_all([*loops, tick_loop.run_ticks, *entries], fingerprinter)
+            prepare_all([each for each in (*loops, tick_loop.run_ticks, *entries) if not each.address], fingerprinter)

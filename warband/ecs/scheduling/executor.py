@@ -67,6 +67,8 @@ class Executor:
         self._words = header.cast("q")
         timers = (address_of(each.bound_system) + _TIMER_OFFSET for each in self._bindings)
         self._timers = [MEMORY[address : address + 8].cast("q") for address in timers]  # a log reads them every tick
+        self._unsampled = run.unsampled
+        self._latest_sample = [0] * len(self._bindings)
         self._advance = partial(_advance_in_python, run) if compiled.is_plain_python else tick_loop.run_ticks.bind(run)
         self._workers = WorkerPool(compiled.threads - 1, partial(job_system.run_worker.bind, run))
         self._matched_version = -1
@@ -96,10 +98,14 @@ class Executor:
 
     def take_timings(self) -> Counter[System]:
         """The nanoseconds of each system since this was last called."""
+        measured = [timer[0] for timer in self._timers]
+        self._latest_sample = measured if any(measured) else self._latest_sample
+        scale = self._unsampled.value / max(sum(self._latest_sample), 1)  # shared out as that sample was
+        self._unsampled.value = 0
         timings: Counter[System] = Counter()
-        for each, counter in zip(self._bindings, self._timers, strict=True):
-            timings[each.owner] += counter[0]
-            counter[0] = 0
+        for each, timer, sampled in zip(self._bindings, self._timers, self._latest_sample, strict=True):
+            timings[each.owner] += timer[0] + round(sampled * scale)
+            timer[0] = 0
         return timings
 
     def _run_to_end(self) -> None:

@@ -34,6 +34,8 @@ ORDINAL_COLUMN = -1  # in place of a column's number
 MIN_JOB_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
 PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
+SMALL_TICK_NANOSECONDS = 25_000  # reading the clock after every system would be a fifth of such a tick
+SAMPLING_INTERVAL = 8  # of small ticks, only one in so many is timed system by system
 _GOLDEN_STEP = 2654435769  # 2**32 over the golden ratio
 
 if sys.version_info >= (3, 13):
@@ -160,7 +162,9 @@ class RunContext:
     is_playing_back: bool = False  # the system at `position` has run, but its commands are not all carried out
     unfinished_jobs: Word = Word()  # jobs of that system
     clock: Word = Word()
-    lap_start: int = 0  # the clock as the last system ended
+    lap_start: int = 0  # the clock as it was last read
+    ticks_until_sample: int = 0
+    unsampled: Word = Word()  # the nanoseconds of the ticks that were timed only as a whole
     fault: Fault = Fault()  # in carrying out commands
 
 
@@ -170,9 +174,11 @@ def run_ticks(run: Mut[RunContext]) -> int:
     began = run.lap_start = _now(run)
     begin_run(run)
     while run.ticks_left > 0:
-        status = run_systems(run, is_timed=True)
+        tick_start = run.lap_start
+        status = run_systems(run, is_timed=run.ticks_until_sample == 0)
         if status != DONE:
             return status
+        _record_tick(run, tick_start)
         run.ticks_left -= 1
         advance_time(run)
         if run.lap_start - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
@@ -196,7 +202,7 @@ def is_between_ticks(run: RunContext) -> bool:
 
 @jit
 def run_systems(run: Mut[RunContext], is_timed: bool) -> int:
-    """Run one tick, or the rest of one that had to stop. In a small tick, timing takes a quarter of the time."""
+    """Run one tick, or the rest of one that had to stop."""
     if is_between_ticks(run):
         run.time.dt = run.dt
         for log in run.logs.all:
@@ -233,6 +239,15 @@ def _skip_idle_systems(run: Mut[RunContext]) -> bool:
             run.position = position
             return True
     return False
+
+
+@jit
+def _record_tick(run: Mut[RunContext], start: int) -> None:
+    if run.ticks_until_sample > 0:
+        run.lap_start = _now(run)
+        run.unsampled.value += run.lap_start - start
+    is_small = run.lap_start - start < SMALL_TICK_NANOSECONDS
+    run.ticks_until_sample = (run.ticks_until_sample - 1) % SAMPLING_INTERVAL if is_small else 0
 
 
 @jit

@@ -81,6 +81,11 @@ def write_components(directory: Directory, ids: Span[Entity], component: int, it
 
 @native
 def move_rows(directory: Directory, source: int, target: int, rows: Span[int], scratch: Mut[Span[int]]) -> None:
+    transfer_rows(directory, source, target, rows, scratch)
+
+
+@jit(inline=False)
+def transfer_rows(directory: Directory, source: int, target: int, rows: Span[int], scratch: Mut[Span[int]]) -> None:
     """Move rows to the end of a table that has room, or `NO_TABLE`. `rows` ascend, and `scratch` is as long."""
     ids = directory.column(source, ID_COLUMN)
     table = directory.tables[source]

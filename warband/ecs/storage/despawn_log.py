@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,11 +55,8 @@ class DespawnLog:
 
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
+        self.buffers = local(DespawnBuffers())
         self._is_recording = False  # quicker to read than that of the buffers
-
-    @cached_property
-    def buffers(self) -> DespawnBuffers:
-        return local(DespawnBuffers())
 
     @contextmanager
     def recording(self) -> Iterator[None]:

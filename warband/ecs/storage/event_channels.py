@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.change_detection import detector_of
-from warband.ecs.storage.spans import addresses_of, as_span, set_spans
+from warband.ecs.storage.spans import set_spans
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.containers import free_old_blocks
@@ -197,6 +197,7 @@ class EventChannels(dict[type, EventChannel]):
 
     def __init__(self) -> None:
         self.logs = local(EventLogs())
+        self._log_addresses = np.empty(0, np.int64)
         self.restore_count = 0  # each may have replaced events, and left their count as it was
 
     def of(self, layout: StructLayout) -> EventChannel:
@@ -207,4 +208,5 @@ class EventChannels(dict[type, EventChannel]):
     @uninterruptible
     def _add(self, layout: StructLayout) -> None:
         self[layout.cls] = EventChannel(layout)
-        self.logs.all = as_span(addresses_of(channel.log for channel in self.values()))
+        self._log_addresses = np.append(self._log_addresses, address_of(self[layout.cls].log))
+        set_spans(self.logs, all=self._log_addresses)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from warband.ecs.declarations import relation_kind, require_layout
 from warband.ecs.storage.bulk_operations import NO_TABLE, move_rows
 from warband.ecs.storage.columns import Rows, as_slice
+from warband.ecs.storage.dangling_links import LinkCleanup
 from warband.ecs.storage.despawn_log import DespawnLog
 from warband.ecs.storage.directory import ID_COLUMN, ComponentInfo, Directory
 from warband.ecs.storage.entities import MAX_ENTITIES, EntityAllocator, EntityId, Ids
@@ -46,6 +47,7 @@ class Storage:
         self.directory = local(Directory())
         self.entities = EntityAllocator(self.directory)
         self.despawn_log = DespawnLog(self.directory)
+        self.link_cleanup = local(LinkCleanup(self.directory, self.despawn_log.buffers))
         self.layouts: list[Any] = [layout_of(int)]  # by component number
         self.numbers: dict[type, int] = {}
         self.relations: dict[int, int] = {}  # the kind of each component that is one
@@ -98,7 +100,7 @@ class Storage:
         table = Table(count, {each: self.layouts[each] for each in numbers}, signature, self._addresses, self.name_of)
         self.tables.append(table)
         bisect.insort(self.sorted_tables, table, key=lambda each: each.sort_key)
-        self.order_version += 1
+        self._note_new_order()
         self._by_components[components] = table
         if count == self._table_index.shape[1]:
             self._table_index = np.pad(self._table_index, [(0, 0), (0, count)])
@@ -118,7 +120,11 @@ class Storage:
         for table in self.tables:
             table.sort_key = table.sort_key_under(name_of)
         self.sorted_tables.sort(key=lambda each: each.sort_key)
+        self._note_new_order()
+
+    def _note_new_order(self) -> None:
         self.order_version += 1
+        self.link_cleanup.entry = 0
 
     def matching_tables(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:
         required = frozenset(required)

@@ -23,6 +23,7 @@ from warband.content.abilities.schema import ABILITIES, CHARACTER, EQUIPMENT, RE
 from warband.content.loading.files import builtin_file
 from warband.content.rule_table.compiler import all_ability_sets, compile_rule_table
 from warband.content.rule_table.table import RuleTable
+from warband.content.schema import cached_per_content
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities.cooldowns import find_cooldowns
@@ -31,6 +32,8 @@ from warband.simulation.features.effects.upgrade import pool_rows
 from warband.simulation.renumbering import Renumbering, qualified_names
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
+
+_rule_table_of = cached_per_content(compile_rule_table)  # simulations of the same content share it
 
 
 def ability_names(content: Content) -> Names:
@@ -89,7 +92,7 @@ ABILITIES_FEATURE = Feature(
     systems=systems_of("abilities"),
     sections=[ABILITIES, EQUIPMENT, CHARACTER, RESPAWN],
     files=[builtin_file("abilities/abilities.toml")],
-    tables=lambda context: [compile_rule_table(context.content)],
+    tables=lambda context: [_rule_table_of(context.content)],
     components=_components,
     spawned=_spawned,
     upgraded=_upgraded,

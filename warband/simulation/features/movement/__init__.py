@@ -1,5 +1,7 @@
 """The movement feature: characters walk, fall, swim and fly, colliding with the level and other bodies."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from warband.arguments import Floats
@@ -38,6 +40,10 @@ from warband.systems.order import systems_of
 
 MAX_BAKED_RADIUS = 1.2  # metres. A wider body always sweeps, so that it cannot bloat the cells of all the others
 
+_TERRAINS: WeakKeyDictionary[Level, dict[float, Terrain]] = (
+    WeakKeyDictionary()
+)  # simulations of a level share its bakes
+
 
 def build_terrain(level: Level, max_radius: float) -> Terrain:
     """The level's `Terrain`, with a floor grid for the fast paths of bodies up to this radius."""
@@ -59,8 +65,11 @@ def places_outside_solids(world: World, kind: Kind, places: Floats) -> Floats:
 
 def _resources(context: Context) -> list[object]:
     radii = [kind.radius for kind in context.content[KINDS].values() if kind.radius <= MAX_BAKED_RADIUS]
-    terrain = build_terrain(context.level, max(radii, default=0.0))  # once: a reload changes no body's size
-    return [terrain, MotionSources()]
+    radius = max(radii, default=0.0)  # a reload changes no body's size
+    terrains = _TERRAINS.setdefault(context.level, {})
+    if radius not in terrains:
+        terrains[radius] = build_terrain(context.level, radius)
+    return [terrains[radius], MotionSources()]
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
