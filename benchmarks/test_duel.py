@@ -1,7 +1,7 @@
 """Duel: learning agents who act at random, and what one more of their worlds costs.
 
-A peer's `Entry()` has `step()`, which acts, resets what has ended, and gives how many agents acted. It is timed over its
-`steps`, and then its `deaths` and `episodes` say how many of each there have been.
+A peer's `Entry()` has `step()`, which acts, resets what has ended, and gives how many agents acted. It is timed over
+its `steps`, and then its `deaths` and `episodes` say how many of each there have been.
 """
 
 import time

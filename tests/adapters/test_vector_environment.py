@@ -1,6 +1,7 @@
 """A `VectorEnvironment`'s worlds are held against `Environment`s, each of which is one plain `Simulation`."""
 
 import gc
+import pickle
 import sys
 
 import numpy as np
@@ -122,6 +123,14 @@ def test_systems_observe_and_reward():
     expected = np.column_stack([near.mean(axis=1), (positions[:, :2] / 5).clip(-1, 1)])
     assert first[2, :, -5:-2] == pytest.approx(expected, abs=1e-5)
     assert envs.step(np.zeros((4, 16, 5))).rewards[2] == pytest.approx(positions[:, 1], abs=1e-4)
+
+
+def test_an_environment_with_systems_is_pickled():
+    pytest.importorskip("pettingzoo")
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    env = ScenarioEnv("duel", observe=Senses, systems=[sense])
+    assert np.array_equal(pickle.loads(pickle.dumps(env)).arrays.reset(seed=1), env.arrays.reset(seed=1))
 
 
 def test_a_reward_is_the_same_as_a_function_and_as_a_system():

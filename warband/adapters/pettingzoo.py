@@ -38,7 +38,9 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         self._arguments = scenario, options | {"render_mode": render_mode}
         self.arrays = Environment(scenario, **options)
         self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": self.arrays.sim.tick_rate / self.arrays._task.ticks_per_step}
+        self.metadata = self.metadata | {
+            "render_fps": self.arrays.sim.tick_rate / self.arrays._task.options.ticks_per_step
+        }
         self.state_space = Box(-1, 1, self.state().shape, np.float32)
         self.possible_agents = [f"agent_{row}" for row in range(len(self.arrays))]
         self.agents = list(self.possible_agents)

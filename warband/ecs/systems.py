@@ -64,6 +64,10 @@ class System:
     def __call__(self, *arguments: object, **keywords: object) -> None:
         self._function(*arguments, **keywords)
 
+    def __reduce__(self) -> str:
+        """It is pickled and copied by name, as a function is."""
+        return self._function.__qualname__
+
     def __repr__(self) -> str:
         return f"<system {self.name}>"
 

@@ -351,11 +351,11 @@ class World:
     def _prepare(self) -> None:
         """Compile, or load, all that a world would when it first needed it."""
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
-        extra: list[EntryPoint] = [find_violation] if has_rules else []
-        extra += [relations.find_first_owner, remove_dangling_links] if self._storage.relations else []
-        extra += [find_holders, gather_fields, scatter_fields]
-        usual = locate_entities, read_components, write_components, move_rows, counting_sort, permute_column
-        prepare_all([entry for entry in (*usual, *extra) if not entry.address])
+        entries: list[EntryPoint] = [find_violation] if has_rules else []
+        entries += [relations.find_first_owner, remove_dangling_links] if self._storage.relations else []
+        entries += [find_holders, gather_fields, scatter_fields]
+        entries += [locate_entities, read_components, write_components, move_rows, counting_sort, permute_column]
+        prepare_all([entry for entry in entries if not entry.address])
 
     def _locator(self, cls: type) -> ComponentLocator:
         try:

@@ -43,6 +43,7 @@ class Episode:
     seed: int = 0
     next_seed: int = 0
     tick: int = 0
+    is_new: bool = False  # from its beginning until its first observations are made
 
 
 @resource(scratch=True)

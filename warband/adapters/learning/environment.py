@@ -9,13 +9,12 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband import arguments
 from warband.adapters.learning.arrays import Arrays, Step
 from warband.adapters.learning.episodes import seed_worlds
 from warband.adapters.learning.global_state import STATE_COLUMNS
-from warband.adapters.learning.observations import Sight
+from warband.adapters.learning.options import check_options, load_scenario
 from warband.adapters.learning.runner import Runner
-from warband.adapters.learning.task import Task, as_list, load_scenario
+from warband.adapters.learning.task import Task
 from warband.drawing.frames import FrameRenderer
 from warband.ecs import System
 from warband.errors import UsageError, did_you_mean
@@ -57,20 +56,12 @@ class Environment:
         systems: Iterable[System] = (),
         features: Iterable[Feature] = (),
     ) -> None:
-        ticks_per_step = arguments.as_integer(ticks_per_step, "ticks_per_step", 1, 10_000)
-        if not isinstance(sight, int | float) or not 0 < sight <= 1000:
-            raise UsageError(f"`sight` is {sight!r}. Give a number of metres, above 0 and at most 1,000.")
-        neighbours = arguments.as_integer(neighbours, "neighbours", 0, 256)
-        senses = Sight(neighbours, arguments.as_integer(rays, "rays", 0, 256), sight)
-        if reward is not None and not callable(reward):
-            raise UsageError(f"`reward` is {reward!r}. Give a function of the environment, or a system.")
+        options = check_options(buttons, ticks_per_step, neighbours, rays, sight, observe, systems, reward)
         self._reward_function = None if isinstance(reward, System) else reward
-        systems = [*([reward] if isinstance(reward, System) else []), *as_list(systems)]
-        loaded, groups = load_scenario(scenario, group, agents, ticks, changes, features)
-        self._task = Task(loaded, as_list(buttons), ticks_per_step, senses, as_list(observe), systems, reward is None)
+        self._task = Task(*load_scenario(scenario, group, agents, ticks, changes, features), options, threads)
         self.action_names = self._task.action_names
         self.observation_names = self._task.observation_names
-        self._attach(self._task.start(groups, threads), threads)
+        self._attach(self._task.first_simulation, threads)
         seed_worlds(self._arrays.episodes, None)
         self.reset()
 
@@ -104,7 +95,7 @@ class Environment:
         if seed is not None:
             seed_worlds(self._arrays.episodes, seed)
         runner = self._runner
-        runner.sim.restore(self._task.snapshot)
+        runner.sim.restore(self._task.start)
         runner.run(runner.begin)
         runner.run(runner.judge)
         return self._arrays.step(0).observations

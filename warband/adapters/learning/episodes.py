@@ -58,6 +58,7 @@ def begin_episode(table: EpisodeTable, characters: Rescatter, rows: WorldRows) -
     episode = rows.episode()
     episode.seed = episode.next_seed
     episode.next_seed = _derived_seed(episode.seed, 0)
+    episode.is_new = True
     rows.active().fill(True)
     rows.terminated().fill(False)
     for address in table.seed_addresses:
@@ -70,8 +71,10 @@ def end_step(
     table: EpisodeTable, kills: Reader[Kill], bodies: Lookup[Body], stop: StopCheck, time: Time, rows: WorldRows
 ) -> None:
     """Find whose episode is over. Nobody's is before the first step."""
-    rows.episode().tick = time.tick
-    if time.tick == 0 and table.ticks > 0:
+    episode = rows.episode()
+    episode.tick = time.tick
+    if episode.is_new:
+        episode.is_new = False
         return
     active = rows.active()
     terminated = rows.terminated()

@@ -9,7 +9,7 @@ from warband.components.body import Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.life import Damaged
 from warband.components.script import Finished
-from warband.ecs import Entity, Mut, Point, Reader, Time, Vec3, component, f32, jit, system
+from warband.ecs import Entity, Mut, Point, Reader, Vec3, component, f32, jit, system
 
 FINISH_REWARD = 10.0
 HEALTH_REWARD = 0.1  # for each point of damage dealt, and against each one taken
@@ -76,9 +76,9 @@ def offer_rewards(learner: Learner, reward: Mut[Reward], rows: WorldRows) -> Non
 
 
 @system
-def collect_rewards(learner: Learner, reward: Reward, time: Time, rows: WorldRows) -> None:
+def collect_rewards(learner: Learner, reward: Reward, rows: WorldRows) -> None:
     """Users' systems also run as an episode begins, to observe. Nothing is earned then."""
-    if time.tick > 0 and rows.active()[learner.row]:
+    if rows.active()[learner.row] and not rows.episode().is_new:
         if not math.isfinite(reward.value):
             raise ValueError("one of your `systems` has left a Reward that is not finite")
         rows.rewards()[learner.row] = reward.value

@@ -26,13 +26,13 @@ class Runner:
 
     def __init__(self, task: Task, sim: Simulation, arrays: Arrays, threads: int = 1) -> None:
         self.sim = sim
-        self._dt = task.ticks_per_step / sim.tick_rate
+        self._dt = task.options.ticks_per_step / sim.tick_rate
         self._seed_fields = internals.find_integer_fields(sim.world, "seed")
         for resource in (arrays.spans(), task.start_places, *self._tables(task)):
             sim.world.set_resource(resource)
         self.begin = Schedule(*_begin_systems(task, sim))
         self.act = Schedule(controls.take_actions, rewards.note_step_start, threads=threads)
-        self.judge = schedule_apart(task.systems, sim._features, *_judging_systems(task), threads=threads)
+        self.judge = schedule_apart(task.options.systems, sim._features, *_judging_systems(task), threads=threads)
         self.write_state = Schedule(global_state.write_state)
         for schedule in (self.begin, self.act, self.judge, self.write_state):
             schedule.prepare(sim.world)
@@ -56,7 +56,7 @@ class Runner:
             controls.Buttons(as_span(task.button_codes)),
             episodes.EpisodeTable(settings.ticks, as_span(task.learners), as_span(rows), as_span(seeds)),
             compile_stop_rules(settings, sim),
-            task.sight.table(len(task.learners)),
+            task.options.sight.table(len(task.learners)),
             global_state.state_table(task.characters, sim.character(task.learners[0]).team, sim.level),
         ]
 
@@ -64,19 +64,20 @@ class Runner:
 def _begin_systems(task: Task, sim: Simulation) -> list[System]:
     """Users' systems may read scratch, which no tick has yet filled for this episode."""
     navigation = [restore_obstacles, restore_navmeshes] if "navigation" in sim.features else []
-    scratch = [*navigation, *GRID_BUILD_BEFORE_INPUT] if task.systems else []
+    scratch = [*navigation, *GRID_BUILD_BEFORE_INPUT] if task.options.systems else []
     return [episodes.begin_episode, controls.face_as_spawned, *scratch]
 
 
 def _judging_systems(task: Task) -> tuple[list[System], list[System]]:
     """Those that run before users' own, and those that run after."""
+    options = task.options
     first = [rewards.clear_results, show_obstacles, observations.observe_self]
-    first += [observations.observe_rays] if task.sight.rays else []
-    if task.sight.neighbours:
+    first += [observations.observe_rays] if options.sight.rays else []
+    if options.sight.neighbours:
         are_few = task.scenario.settings.agents <= neighbours.FEW_BODIES
         first += [neighbours.observe_among_few if are_few else neighbours.observe_among_many]
-    first += [rewards.reward_progress, rewards.reward_events] if task.has_built_in_reward else []
-    first += [rewards.offer_rewards] if task.systems else []
-    last = [rewards.collect_rewards] if task.systems else []
-    last += [copying_system(cls, task.observation_names.index(next(column_names(cls)))) for cls in task.observed]
+    first += [rewards.reward_progress, rewards.reward_events] if options.has_built_in_reward else []
+    first += [rewards.offer_rewards] if options.systems else []
+    last = [rewards.collect_rewards] if options.systems else []
+    last += [copying_system(cls, task.observation_names.index(next(column_names(cls)))) for cls in options.observed]
     return first, [*last, episodes.end_step]

@@ -82,7 +82,7 @@ class VectorEnvironment:
         """Act for `ticks_per_step` ticks in every world."""
         self._arrays.set_actions(actions, _ALL, self.action_names)
         acted = self.active
-        faults = self._advance(restarts=~acted.any(axis=1))
+        faults = self._advance(restarts=np.count_nonzero(acted, axis=1) == 0)
         if self._window._reward_function:
             acted[[fault.world for fault in faults]] = False
             for world in np.flatnonzero(acted.any(axis=1)).tolist():

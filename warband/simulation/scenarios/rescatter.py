@@ -153,8 +153,8 @@ def _begin_from_first_layout(places: Mut[StartPlaces]) -> None:
             places.grid.add(Neighbour(row, point))
         places.grid.build()
         places.is_taken.resize(len(places.points))
-    for point in places.chosen:
-        places.is_taken[point] = False
+    for taken in places.chosen:
+        places.is_taken[taken] = False
     places.chosen.set_length(len(places.starters))
     for row in range(len(places.starters)):
         places.chosen[row] = row

@@ -4,12 +4,12 @@ from warband.components.body import Body
 from warband.components.brains import Barrier
 from warband.components.obstacles import Breakable, ObstacleDestroyed
 from warband.components.script import Arrivals, LastLevelChange, ScriptProgress, ScriptState
+from warband.content.tables import to_span
 from warband.ecs import Lookup, Query, Reader, Span, Time, bundle, f64, internals, jit, resource, struct
 from warband.kernel.primitives import load_word
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.simulation.scenarios.script import last_goal_tick, last_switch_tick
 from warband.simulation.simulation import Simulation
-from warband.spatial.arrays import as_span
 
 _NO_RULE = -1
 _NO_TEAM = 2**32  # above any
@@ -40,7 +40,7 @@ def compile_stop_rules(settings: ScenarioFile, sim: Simulation) -> StopTable:
         for name, count in stop.events.items()
     ]
     return StopTable(
-        as_span(limits),
+        to_span(EventLimit, limits),
         _NO_RULE if stop.teams_left is None else stop.teams_left,
         stop.finished,
         sum(size for group, size in zip(settings.groups, settings.group_sizes(), strict=True) if group.rate),
