@@ -98,6 +98,7 @@ def _empty_sector(editor: Mut[NavMeshEditor], state: Mut[EditState], number: int
     builder = editor.builder
     for member in members_of(builder, number):
         builder.affect(member.node)
+    builder.unregister_members(number)
     sector = builder.sectors[number]
     builder.member_ranges.release(sector.first_member, sector.end_member)
     sector.first_member = sector.end_member = 0

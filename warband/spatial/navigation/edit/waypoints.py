@@ -1,6 +1,6 @@
 """Updating the waypoint graph round an edit's squares: the nodes of the sectors nearby, then members and edges."""
 
-from warband.kernel import Mut, Span, copy, f32, i32, jit
+from warband.kernel import Mut, Span, Vec3, copy, f32, i32, jit
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.edit.editor import NavMeshEditor, padded
 from warband.spatial.navigation.edit.sectors import remove_nodes
@@ -9,7 +9,7 @@ from warband.spatial.navigation.graph import Waypoint
 from warband.spatial.navigation.graph.edges import rebuild_edges
 from warband.spatial.navigation.graph.members import list_found_nodes, members_of, rebuild_members, set_found_nodes
 from warband.spatial.navigation.graph.nodes import MAX_LISTING_CELLS, find_nodes
-from warband.spatial.navigation.navmesh import NO_LINK
+from warband.spatial.navigation.navmesh import FAR
 
 _BORDER_TOLERANCE = 0.0625  # cells: less than a node's inset
 
@@ -26,7 +26,7 @@ def update_nodes(editor: Mut[NavMeshEditor], state: Mut[EditState]) -> None:
     reach = _listing_reach(editor)
     for sector in editor.new_sectors:
         builder.relist(sector)
-        builder.sector_marks[sector].recast = builder.update
+        builder.recast(sector, Aabb(Vec3(-FAR, -FAR, -FAR), Vec3(FAR, FAR, FAR)))
     for replaced in editor.replaced:
         bounds = replaced.square.bounds(editor.cell(), 0.0)
         for sector in _sectors_near(editor, padded(bounds, reach)):
@@ -34,7 +34,7 @@ def update_nodes(editor: Mut[NavMeshEditor], state: Mut[EditState]) -> None:
                 builder.sector_marks[sector].refound = builder.update
                 _refind_nodes(editor, state, sector)
             if _extent_of(editor, sector).overlaps(padded(bounds, -_BORDER_TOLERANCE * editor.navmesh.cell)):
-                builder.sector_marks[sector].recast = builder.update
+                builder.recast(sector, bounds)
         for sector in _sectors_near(editor, padded(bounds, 2 * reach)):
             builder.relist(sector)
 
@@ -94,18 +94,7 @@ def _are_same(nodes: Span[Waypoint], others: Span[Waypoint]) -> bool:
     return True
 
 
-@jit(inline=False)
+@jit
 def update_edges(editor: Mut[NavMeshEditor]) -> None:
-    builder = editor.builder
-    rebuild_members(builder)
-    # Every sector that lists a node that is affected is near one that has changed, or is at the end of a link.
-    reach = 2 * _listing_reach(editor)
-    for row in range(len(builder.paired)):
-        for sector in _sectors_near(editor, builder.sectors[builder.paired[row]].square.bounds(editor.cell(), reach)):
-            builder.pair(sector)
-    for node in builder.affected:
-        number = builder.nodes[node].link
-        if number != NO_LINK and editor.links[number].speed > 0:
-            builder.pair(builder.polygon_sectors[editor.links[number].start.polygon])
-            builder.pair(builder.polygon_sectors[editor.links[number].landing.polygon])
-    rebuild_edges(builder, editor.navmesh)
+    rebuild_members(editor.builder)
+    rebuild_edges(editor.builder, editor.navmesh)

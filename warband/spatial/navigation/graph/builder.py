@@ -4,8 +4,11 @@ An *update* drops and lists nodes, then rebuilds the members of the sectors that
 A mark holds for one update: it is set if it equals `GraphBuilder.update`.
 """
 
-from warband.kernel import EMPTY, Buffer, Mut, Span, f32, i32, jit, struct
+from typing import Annotated
+
+from warband.kernel import EMPTY, Array, Buffer, Mut, Span, Vec3, f32, i32, jit, struct
 from warband.spatial.buffers import refill
+from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.graph import (
     Edge,
     LandmarkDistances,
@@ -33,13 +36,22 @@ class NodeMarks:
 
 
 @struct
+class NodeSectors:
+    """The sectors that list a node: its own, and at most one in each of four directions."""
+
+    count: i32 = 0
+    numbers: Annotated[Array[i32], 5] = EMPTY
+
+
+@struct
 class SectorMarks:
     refound: i32 = 0  # its nodes have been found again
     visit: i32 = 0  # as that of a node
     listed: i32 = 0  # its members are rebuilt
     first_listing: i32 = NO_LISTING
     changed: i32 = 0  # it has gained or lost a member
-    recast: i32 = 0  # the navmesh between its members has changed
+    recast: i32 = 0  # the navmesh between its members has changed, within `recast_area`
+    recast_area: Aabb = Aabb(Vec3(0, 0, 0), Vec3(0, 0, 0))
     paired: i32 = 0  # it is in `GraphBuilder.paired`
 
 
@@ -74,6 +86,7 @@ class GraphBuilder:
     update: i32 = 0
     visit: i32 = 0
     node_marks: Buffer[NodeMarks] = EMPTY
+    node_sectors: Buffer[NodeSectors] = EMPTY
     sector_marks: Buffer[SectorMarks] = EMPTY
     found: FoundNodes = FoundNodes()
     listings: Buffer[PendingMember] = EMPTY
@@ -101,6 +114,28 @@ class GraphBuilder:
         self.node_marks.resize(len(graph.nodes))
         self.sector_marks.clear()
         self.sector_marks.resize(len(graph.sectors))
+        self.node_sectors.clear()
+        self.node_sectors.resize(len(graph.nodes))
+        for sector in range(len(graph.sectors)):
+            self.register_members(sector)
+
+    @jit(inline=False)
+    def register_members(self: Mut["GraphBuilder"], sector: int) -> None:
+        """Add a sector to the `node_sectors` of its members."""
+        for member in self.members[self.sectors[sector].first_member : self.sectors[sector].end_member]:
+            listed = self.node_sectors[member.node]
+            listed.numbers[listed.count] = sector
+            listed.count += 1
+
+    @jit(inline=False)
+    def unregister_members(self: Mut["GraphBuilder"], sector: int) -> None:
+        for member in self.members[self.sectors[sector].first_member : self.sectors[sector].end_member]:
+            listed = self.node_sectors[member.node]
+            row = 0
+            while listed.numbers[row] != sector:
+                row += 1
+            listed.count -= 1
+            listed.numbers[row] = listed.numbers[listed.count]
 
     @jit
     def view(
@@ -136,6 +171,7 @@ class GraphBuilder:
         if count > len(self.nodes):
             self.nodes.resize(count)
             self.node_marks.resize(count)
+            self.node_sectors.resize(count)
 
     @jit(inline=False)
     def set_node(self: Mut["GraphBuilder"], number: int, node: Waypoint) -> None:
@@ -180,6 +216,13 @@ class GraphBuilder:
         self.relist(sector)
         self.listings.append(PendingMember(member, self.sector_marks[sector].first_listing))
         self.sector_marks[sector].first_listing = len(self.listings) - 1
+
+    @jit(inline=False)
+    def recast(self: Mut["GraphBuilder"], sector: int, area: Aabb) -> None:
+        """Have those of a sector's rays that may pass over an area cast again."""
+        marks = self.sector_marks[sector]
+        marks.recast_area = marks.recast_area.union(area) if marks.recast == self.update else area
+        marks.recast = self.update
 
     @jit
     def pair(self: Mut["GraphBuilder"], sector: int) -> None:

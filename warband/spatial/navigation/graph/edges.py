@@ -3,6 +3,7 @@
 from warband.kernel import Mut, f32, jit
 from warband.kernel.containers import free_old_blocks
 from warband.kernel.primitives import address_of
+from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.graph import Edge, SectorMember, is_in_sight
 from warband.spatial.navigation.graph.builder import GraphBuilder, MemberPair
 from warband.spatial.navigation.navmesh import NavMesh
@@ -18,11 +19,10 @@ def rebuild_edges(builder: Mut[GraphBuilder], navmesh: NavMesh) -> None:
     for sector in builder.paired:
         is_recast = builder.sector_marks[sector].recast == builder.update
         first, end = builder.sectors[sector].first_member, builder.sectors[sector].end_member
-        if not is_recast:
-            _keep_old_pairs(builder, first, end)
+        _keep_old_pairs(builder, sector, first, end)
         for row in range(first, end):
             if is_recast or _is_fresh(builder, row):
-                _cast_rays(builder, navmesh, row, first, end, is_recast)
+                _cast_rays(builder, navmesh, sector, row, is_recast)
         free_old_blocks(address_of(builder.pairs.items))
     _allocate_edges(builder)
     for pair in builder.pairs:
@@ -38,9 +38,17 @@ def _is_fresh(builder: GraphBuilder, row: int) -> bool:
     return builder.node_marks[builder.members[row].node].fresh == builder.update
 
 
+@jit
+def _may_differ(builder: GraphBuilder, sector: int, row: int, other_row: int) -> bool:
+    """Whether the line between two members may pass over a part of the navmesh that has changed."""
+    marks = builder.sector_marks[sector]
+    one, other = builder.members[row].point.position, builder.members[other_row].point.position
+    return marks.recast == builder.update and marks.recast_area.overlaps(Aabb(one.min(other), one.max(other)))
+
+
 @jit(inline=False)
-def _keep_old_pairs(builder: Mut[GraphBuilder], first: int, end: int) -> None:
-    """Two members that are not fresh are in line of sight just if they were."""
+def _keep_old_pairs(builder: Mut[GraphBuilder], sector: int, first: int, end: int) -> None:
+    """Two members that are not fresh are in line of sight just if they were, unless what is between may differ."""
     builder.visit += 1
     for row in range(first, end):
         if builder.members[row].is_exit and not _is_fresh(builder, row):
@@ -56,15 +64,21 @@ def _keep_old_pairs(builder: Mut[GraphBuilder], first: int, end: int) -> None:
         ):
             node = builder.nodes[target.node]
             for edge in builder.edges[node.first_edge : node.end_edge]:
-                if builder.node_marks[edge.source].visit == builder.visit:
-                    builder.pairs.append(MemberPair(builder.node_marks[edge.source].value, row, False))
+                source = builder.node_marks[edge.source]
+                if source.visit == builder.visit and not _may_differ(builder, sector, source.value, row):
+                    builder.pairs.append(MemberPair(source.value, row, False))
 
 
 @jit(inline=False)
-def _cast_rays(builder: Mut[GraphBuilder], navmesh: NavMesh, row: int, first: int, end: int, is_recast: bool) -> None:
+def _cast_rays(builder: Mut[GraphBuilder], navmesh: NavMesh, sector: int, row: int, is_recast: bool) -> None:
     """Test a member against those before it, and against the later ones that will not test it."""
+    first, end = builder.sectors[sector].first_member, builder.sectors[sector].end_member
     for other_row in range(first, row if is_recast else end):
         if other_row >= row and _is_fresh(builder, other_row):
+            continue
+        if not (
+            _is_fresh(builder, row) or _is_fresh(builder, other_row) or _may_differ(builder, sector, row, other_row)
+        ):
             continue
         later, earlier = max(row, other_row), min(row, other_row)  # so that a ray always runs the same way
         one, other = builder.members[later], builder.members[earlier]

@@ -42,9 +42,12 @@ def set_link_node(builder: Mut[GraphBuilder], node: int, number: int, link: OffM
 
 @jit(inline=False)
 def rebuild_members(builder: Mut[GraphBuilder]) -> None:
-    """Rebuild the lists that are marked. The members of each sector that has changed are affected, and it is paired."""
+    """Rebuild the lists that are marked. The members of a changed one are affected, and their sectors paired."""
+    for sector in builder.listed:
+        builder.unregister_members(sector)
     for sector in builder.listed:
         _rebuild_list(builder, sector)
+        builder.register_members(sector)
     for sector in builder.listed:
         marks = builder.sector_marks[sector]
         members = members_of(builder, sector)
@@ -52,9 +55,12 @@ def rebuild_members(builder: Mut[GraphBuilder]) -> None:
         for member in members:
             is_changed |= builder.node_marks[member.node].fresh == builder.update
         if is_changed:
-            builder.pair(sector)
             for member in members:
                 builder.affect(member.node)
+    for node in builder.affected:
+        listed = builder.node_sectors[node]
+        for sector in listed.numbers[: listed.count]:
+            builder.pair(sector)
 
 
 @jit
