@@ -42,7 +42,7 @@ from warband.systems.navigation import (
     search_worker,
     stalls,
 )
-from warband.systems.navigation.off_mesh import following, planning
+from warband.systems.navigation.off_mesh import following, planning, surface_paths
 from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import (
@@ -104,6 +104,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("avoidance", chasing.wake_chasers),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
+        ("navigation", surface_paths.update_surface_paths),
         ("navigation", following.follow_off_mesh_routes),
         ("navigation", route_following.follow_routes),
         ("navigation", navmesh_edits.wake_dormant_regions),

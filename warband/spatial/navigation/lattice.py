@@ -15,6 +15,7 @@ UNCLAIMED = 2  # it was placed beforehand, and neither side has come to it
 
 _HEURISTIC_WEIGHT = 1.5
 _DEFERRAL = 2.0  # times the estimate
+_METRES_PER_DELAY = 20_000.0
 _KEYS_PER_METRE = 64  # a heap entry is an estimate in these units, above a node's number
 _NODE_MASK = 0xFFFFFFFF
 _AXIS_BITS = 19  # of a cell's key, for each axis
@@ -36,6 +37,7 @@ class LatticeNode:
     side: u8 = FROM_START
     level: u8 = 0
     is_walked_to: bool = False  # the way between it and its parent is along the navmesh
+    delay: u8 = 0  # it waits for all the nodes of its side that have less
 
 
 @struct
@@ -106,6 +108,7 @@ class Lattice:
         side = node.side
         estimate = node.cost + _HEURISTIC_WEIGHT * (self.ends[1 - side] - node.position).length()
         estimate *= _DEFERRAL if node.level == self.deferred_level else 1.0
+        estimate += _METRES_PER_DELAY * node.delay
         entry = int(min(estimate * _KEYS_PER_METRE, 2e9)) << 32 | number
         at = self.heap_sizes[side]
         self.heap_sizes[side] += 1

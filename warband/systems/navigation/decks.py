@@ -1,15 +1,17 @@
-"""Goals on the platform that a character is on. The navmesh holds no deck, so it heads straight for them."""
+"""Goals on platforms, which carry them. One on a character's own deck needs no route on the navmesh."""
 
 from warband.components.formation import FormationSlot
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Floor, Mode
 from warband.components.navigation import Route, RoutePhase
 from warband.components.neighbours import Neighbours
+from warband.components.off_mesh import DeckGoal, OffMeshRoute
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Point, Time, Vec3, f32, jit, system
+from warband.ecs import Commands, Entity, Mut, Point, Time, Vec3, f32, jit, system
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.clock import end_of_tick
 from warband.systems.navigation.link_traversal import is_traversing_link
+from warband.systems.navigation.off_mesh.walking import from_platform
 from warband.systems.platform_riding import has_platforms
 
 _MAX_DEPTH = 0.5  # metres under a deck, at which a point is still on it
@@ -40,21 +42,34 @@ def carry_deck_goals(
     goal: Mut[Goal],
     route: Mut[Route],
     slot: Mut[FormationSlot] | None,
+    far_goal: Mut[DeckGoal] | None,
+    way: Mut[OffMeshRoute] | None,
     terrain: Terrain,
     neighbours: Neighbours,
     time: Time,
+    commands: Commands,
 ) -> None:
     """Move each such goal to where its deck is as this tick ends. That goes on once it is reached: it is a place."""
-    if route.phase != RoutePhase.ON_DECK or goal.status == GoalStatus.NONE or goal.is_new:
+    carried = goal.position
+    is_live = goal.status != GoalStatus.NONE and not goal.is_new
+    if far_goal is not None and is_live and far_goal.position == goal.position:
+        carried = far_goal.position = from_platform(terrain, far_goal.platform, far_goal.place, end_of_tick(time))
+    elif far_goal is not None:
+        commands.remove(me, DeckGoal)
+    elif is_live and route.phase == RoutePhase.ON_DECK:
+        start, move = _probe(goal.position, neighbours.frames.up_of(me), _height_allowed(goal))
+        deck = terrain.platforms.ray(time.seconds, start, move).platform
+        if deck >= 0:
+            carried = terrain.platforms.carry(deck, goal.position, time.seconds, end_of_tick(time))
+    if carried == goal.position:
         return
-    start, move = _probe(goal.position, neighbours.frames.up_of(me), _height_allowed(goal))
-    deck = terrain.platforms.ray(time.seconds, start, move).platform
-    if deck >= 0:
-        carried = terrain.platforms.carry(deck, goal.position, time.seconds, end_of_tick(time))
+    if not route.is_approaching:
         route.goal += carried - goal.position
-        if slot is not None and slot.position == goal.position:
-            slot.position = carried
-        goal.position = carried
+    if way is not None:
+        way.goal += carried - goal.position
+    if slot is not None and slot.position == goal.position:
+        slot.position = carried
+    goal.position = carried
 
 
 @jit

@@ -34,6 +34,7 @@ from warband.systems.navigation.off_mesh.requests import (
     needs_off_mesh,
     wait_for_off_mesh,
 )
+from warband.systems.navigation.off_mesh.surface_paths import follow_surface_path
 from warband.systems.navigation.route_state import (
     NavigationParams,
     destination_of,
@@ -157,6 +158,7 @@ def _follow_route(
     )
     if is_on_deck or avoidance.neighbours.frames.is_tilted(me):
         follow_straight(me, agent, navmesh, is_on_deck, goal, route, avoidance)
+        follow_surface_path(me, goal, params)
     elif route.phase == RoutePhase.ON_DECK:  # it has left the deck, or its goal has
         route.phase = RoutePhase.UNPLANNED
         route.min_distance = FAR

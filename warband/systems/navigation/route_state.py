@@ -3,7 +3,7 @@
 from warband.components.goal import Arrived, Goal, Unreachable
 from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes, NavMeshNeeded
-from warband.components.off_mesh import OffMeshRoute
+from warband.components.off_mesh import OffMeshRoute, SurfacePath
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
 from warband.content.movement import MovementTable
@@ -66,6 +66,7 @@ class NavigationParams:
 
     table: NavigationTable
     off_mesh_routes: Lookup[OffMeshRoute]
+    surface_paths: Lookup[SurfacePath]
     navmeshes: NavMeshes
     terrain: Terrain
     time: Time

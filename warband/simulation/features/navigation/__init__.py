@@ -7,7 +7,7 @@ from warband.components.body import Body
 from warband.components.movement import Mode, Movement
 from warband.components.navigation import BlockedPlaces, Route
 from warband.components.navmeshes import BakedNavMeshes
-from warband.components.off_mesh import OffMeshRoute
+from warband.components.off_mesh import DeckGoal, OffMeshRoute, SurfacePath
 from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
@@ -77,7 +77,7 @@ NAVIGATION_FEATURE = Feature(
     prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
     sharing=Sharing(
         server_only=[each for each in systems_of("navigation")["input"] if each not in _NAVMESH_SYSTEMS],
-        hidden=[Route, BlockedPlaces, OffMeshRoute],
+        hidden=[Route, BlockedPlaces, OffMeshRoute, SurfacePath, DeckGoal],
         restored=_bake_for_nav_walkers,
     ),
 )

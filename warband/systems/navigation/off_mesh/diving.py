@@ -4,10 +4,11 @@ import math
 
 from warband.components.off_mesh import OffMeshStage
 from warband.ecs import Vec3, f32, jit
-from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START, NO_NODE, UNCLAIMED, LatticeNode
+from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START, UNCLAIMED
 from warband.spatial.navigation.navmesh import NO_POLYGON
 from warband.spatial.volumes import VolumeKind
-from warband.systems.navigation.off_mesh.free_space import add_end, begin_lattice, level_at
+from warband.systems.navigation.off_mesh.cells import claim_root
+from warband.systems.navigation.off_mesh.free_space import add_end, begin_lattice
 from warband.systems.navigation.off_mesh.probes import (
     ProbeParams,
     floor_at,
@@ -19,13 +20,12 @@ from warband.systems.navigation.off_mesh.probes import (
 
 _MAX_SAMPLES_PER_SIDE = 40  # of one volume's surface
 _DIVING_DEPTH = 0.9  # times the body's height, from the surface to its foot
-_HIGHEST_LEVEL = 4
 
 
 @jit(inline=False)
 def begin_dive(params: ProbeParams) -> None:
     search = params.search
-    begin_lattice(params)
+    begin_lattice(search.query.start, search.query.target, params)
     if search.query.is_swimming:
         add_end(FROM_START, params)
     if is_in_medium(search.query.target, params) and not search.query.takes_any_exit:
@@ -74,6 +74,4 @@ def _seed(surface: Vec3, params: ProbeParams) -> None:
         side = FROM_START
     fits, foot = push_out(floor.position - Vec3(0, 0, _DIVING_DEPTH * search.query.height), params)
     if fits and is_in_medium(foot, params) and (foot - floor.position).flat().length() < navmesh.cell:
-        level = level_at(foot, _HIGHEST_LEVEL, params)
-        if lattice.find(foot, level) == NO_NODE:
-            lattice.claim(LatticeNode(foot, NO_NODE, (foot - lattice.ends[side % 2]).length(), side, level))
+        claim_root(foot, (foot - lattice.ends[side % 2]).length(), side, params)

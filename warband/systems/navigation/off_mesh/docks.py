@@ -1,61 +1,96 @@
-"""The search for a way by platforms. A dock is a place and a time at which a body can walk between one and the navmesh.
+"""Finding docks: the places and times at which a body can walk from a platform to the navmesh, or to another platform.
 
-The docks are found by trying poses along each platform's path. Then they are ranked by the rides that are left from
-each to the goal, and the route is the first of those rides.
+Each point of a platform's rim is tried at poses along its path, and then at the coming times when another is near.
 """
 
 import math
 
-from warband.components.off_mesh import Dock, OffMeshEnd, OffMeshStage
-from warband.ecs import Point, Vec3, assign, f32, f64, jit
-from warband.spatial import Capsule
-from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
-from warband.systems.navigation.location import compass_direction
+from warband.components.off_mesh import NO_DOCK, Dock, DockKind, OffMeshStage
+from warband.ecs import Point, Vec3, f32, f64, jit, local
+from warband.spatial.navigation.navmesh import NO_POLYGON
+from warband.spatial.platforms import PlatformRow
 from warband.systems.navigation.off_mesh.probes import (
-    SKIN,
     WORK_PER_SWEEP,
     ProbeParams,
     floor_at,
+    is_clear,
     is_walk,
-    is_walk_from_start,
-    is_walk_to_goal,
-    to_world,
+    size_of,
+    walk,
 )
-from warband.systems.navigation.off_mesh.requests import platform_under
+from warband.systems.navigation.off_mesh.rims import (
+    RIM_INSET,
+    deck_of,
+    find_rim,
+    place_on,
+    position_on,
+    walker_at,
+    work_per_ray,
+)
+from warband.systems.navigation.off_mesh.walking import STRIDE, floor_under, walk_towards
 
 MAX_DOCKS = 1024
+MAX_TRANSFER_TRIPS = 10  # round trips of the slower of two platforms, within which they must meet
+MAX_TRANSFER_SECONDS = 1200
+TRANSFER_REACH = 2.0  # times the body's radius, from a point of the rim to where the other deck must be
 
 _POSE_SPACING = 0.4  # metres
 _MAX_POSES_PER_LEG = 256
-_MAX_DECKS = 6  # surfaces, one under another, that are tried for the one to stand on
-_MAX_GAP = 0.9  # times the body's radius, between a deck and the floor
-_NO_DOCK = -1
+_POINTS_PER_STEP = 16
+_TIME_SPACING = 0.2  # seconds
+_TRANSFER_SECONDS = 0.4  # for which two decks must stay together
+_PERCH_REACH = 3.0  # metres over a perch to a deck
 
 
 @jit(inline=False)
-def begin_docks(params: ProbeParams) -> None:
-    params.search.docks.clear()
-    params.search.stage = OffMeshStage.FINDING_DOCKS
-
-
-@jit(inline=False)
-def find_docks(params: ProbeParams) -> None:
-    """Try one more pose of a platform. Its stops come first, and then the poses between them."""
+def begin_platform(platform: int, params: ProbeParams) -> None:
     search = params.search
-    platforms = params.terrain.platforms
-    if search.item >= len(platforms.rows):
-        search.stage = OffMeshStage.RANKING_DOCKS
-        search.cursor = -1
-        return
-    has_pose, seconds = _nth_pose(search.item, search.cursor, params)
-    search.cursor += 1
-    if not has_pose:
-        search.item += 1
+    search.item = platform
+    search.cursor = 0
+    search.rides.sample = 0
+    search.rides.rim.clear()
+    search.stage = OffMeshStage.FINDING_RIM
+
+
+@jit(inline=False)
+def find_docks(params: ProbeParams) -> bool:
+    """Take one more step of the search for the docks of each platform in turn. Returns whether it has ended."""
+    search = params.search
+    if search.item >= len(params.terrain.platforms.rows):
+        return True
+    if search.stage == OffMeshStage.FINDING_DOCKS:
+        _try_pose(params)
+    elif search.stage == OffMeshStage.FINDING_TRANSFERS:
+        _try_time(params)
+    elif find_rim(search.item, params):
+        search.stage = OffMeshStage.FINDING_DOCKS
         search.cursor = 0
+    return False
+
+
+@jit
+def _next_points(params: ProbeParams) -> tuple[int, int]:
+    """The range of the rim's points for this step. After the last of them the cursor moves on."""
+    rides = params.search.rides
+    first, end = rides.sample, min(rides.sample + _POINTS_PER_STEP, len(rides.rim))
+    rides.sample = end if end < len(rides.rim) else 0
+    params.search.cursor += rides.sample == 0
+    return first, end
+
+
+@jit(inline=False)
+def _try_pose(params: ProbeParams) -> None:
+    """Its stops come first, and then the poses between them."""
+    search = params.search
+    has_pose, seconds = _nth_pose(search.item, search.cursor, params)
+    if not has_pose or len(search.rides.rim) == 0:
+        search.stage = OffMeshStage.FINDING_TRANSFERS
+        _begin_pair(0, params)
         return
-    has_deck, middle = _middle_of_deck(search.item, seconds, params)
-    for eighth in range(8 if has_deck else 0):
-        _try_dock(search.item, seconds, middle, compass_direction(eighth), params)
+    first, end = _next_points(params)
+    for point in range(first, end):
+        if len(search.docks) < MAX_DOCKS:
+            _try_shore(point, seconds, params)
 
 
 @jit
@@ -77,151 +112,162 @@ def _nth_pose(platform: int, number: int, params: ProbeParams) -> tuple[bool, f6
 
 
 @jit(inline=False)
-def _middle_of_deck(platform: int, seconds: f64, params: ProbeParams) -> tuple[bool, Point]:
-    """The lowest place over a platform's centre at which the body can stand on it."""
-    platforms = params.terrain.platforms
-    size = params.navmeshes.sizes[params.search.query.navmesh_row]
-    row = platforms.rows[platform]
-    centre = platforms.pose(platform, seconds).to_world_point(Point(0, 0, 0))
-    above = centre.with_z(row.high.z + 1)
-    found, middle = False, centre
-    for _ in range(_MAX_DECKS):
-        params.search.work += WORK_PER_SWEEP
-        hit = platforms.ray(seconds, above, Vec3(0, 0, row.low.z - 1 - above.z))
-        if not hit.found:
-            break
-        above = hit.point - Vec3(0, 0, SKIN)
-        body = Capsule(hit.point + Vec3(0, 0, SKIN), size.radius, size.height)
-        if hit.platform == platform and not platforms.overlap(seconds, body).found:
-            found, middle = True, hit.point
-    return found, middle
+def _dock_at(point: int, seconds: f64, params: ProbeParams) -> tuple[Dock, Vec3]:
+    """A dock for a point of the rim, with no shore yet; and its way out, in the navmesh's frame."""
+    platform, rim = params.search.item, params.search.rides.rim[point]
+    docked = position_on(platform, rim.deck, seconds, params)
+    outward = position_on(platform, rim.deck + rim.outward, seconds, params) - docked
+    return Dock(docked, docked, rim.deck, rim.deck, platform, DockKind.SHORE, rim.outward), outward
 
 
 @jit(inline=False)
-def _try_dock(platform: int, seconds: f64, middle: Point, direction: Vec3, params: ProbeParams) -> None:
-    """Add a dock, if a straight walk from the middle of the deck comes to floor that has none with this platform."""
+def _walk_between(start: Vec3, end: Vec3, seconds: f64, params: ProbeParams) -> tuple[bool, Vec3]:
+    """As `walk_towards`, over the level and the platforms as they are at a time."""
+    is_there, foot = walk_towards(walker_at(seconds, False, params), params.terrain, start, end, True)
+    strides = int((foot - start).length() / (STRIDE * size_of(params).radius)) + 2
+    params.search.work += strides * work_per_ray(params.search.item, params) + WORK_PER_SWEEP
+    return is_there, foot
+
+
+@jit(inline=False)
+def _floor_beyond(docked: Vec3, outward: Vec3, seconds: f64, params: ProbeParams) -> tuple[bool, Vec3, int]:
+    size = size_of(params)
+    params.search.work += work_per_ray(params.search.item, params)
+    beyond = docked + outward * (TRANSFER_REACH * size.radius)
+    return floor_under(walker_at(seconds, False, params), params.terrain, beyond, size.step_height)
+
+
+@jit(inline=False)
+def _try_shore(point: int, seconds: f64, params: ProbeParams) -> None:
+    """Add a dock, if a step off the deck leads to the body's perch, or to floor that has none with this deck."""
     search = params.search
-    navmesh = params.navmeshes.meshes[search.query.navmesh_row]
-    size = params.navmeshes.sizes[search.query.navmesh_row]
-    row = params.terrain.platforms.rows[platform]
-    stride = 0.5 * size.radius
-    reach = Vec3(0, 0, size.step_height + SKIN)
-    here = edge = middle
-    ashore = gap = f32(0)
-    for _ in range(min(int((row.high - row.low).length() / stride) + 16, 1024)):
-        here += direction * stride
-        search.work += 2
-        hit = params.terrain.ray(here + reach, reach * -2, seconds)
-        gap += f32(0) if hit.found else stride
-        if gap > _MAX_GAP * size.radius or (hit.found and hit.normal.z < size.min_normal_z):
+    query, navmesh = search.query, params.navmeshes.meshes[search.query.navmesh_row]
+    found, outward = _dock_at(point, seconds, params)
+    dock = local(found)
+    if query.is_perched and (query.start - dock.docked).length() < _PERCH_REACH:
+        is_there, foot = _walk_between(query.start, dock.docked, seconds, params)
+        if is_there and abs(foot.z - dock.docked.z) < navmesh.cell and (query.start - foot).dot(outward) > 0:
+            dock.kind = DockKind.PERCH
+            dock.shore = query.start
+            _add_dock(point, dock, params)
+    if not _floor_beyond(dock.docked, outward, seconds, params)[0]:
+        return
+    ashore = dock.docked + outward * ((RIM_INSET + 1) * size_of(params).radius + navmesh.snap_distance)
+    is_there, foot = _walk_between(dock.docked, ashore, seconds, params)
+    shore = floor_at(foot, navmesh.cell, params)
+    if is_there and shore.polygon != NO_POLYGON:
+        dock.kind = DockKind.SHORE
+        dock.shore = shore.position
+        _add_dock(point, dock, params)
+
+
+@jit(inline=False)
+def _add_dock(point: int, dock: Dock, params: ProbeParams) -> None:
+    """Add it, unless another has the same floor on one side, and a straight walk to this one on the other."""
+    search = params.search
+    rim = search.rides.rim[point]
+    if rim.dock != NO_DOCK and _has_same_shore(search.docks[rim.dock], dock, params):
+        return
+    deck = deck_of(dock, params)
+    for number, known in enumerate(search.docks):
+        if _has_same_shore(known, dock, params) and is_clear(deck, deck_of(known, params), params):
+            rim.dock = number
             return
-        here = hit.point if hit.found else here
-        edge = here if hit.platform == platform else edge
-        ashore = (here - edge).flat().length()
-        if ashore > size.radius + navmesh.snap_distance:
-            break
-    shore = floor_at(here - navmesh.origin, navmesh.cell, params)
-    if shore.polygon == NO_POLYGON or len(search.docks) >= MAX_DOCKS or ashore == 0:
+    rim.dock = len(search.docks)
+    search.docks.append(dock)
+    if dock.kind == DockKind.SHORE:  # one who boards heads well in, as it may come from the side
+        inward = position_on(
+            dock.platform, dock.deck - dock.outward * size_of(params).height, search.query.seconds, params
+        )
+        middle = (deck + walk(deck, inward, True, params)[1]) * 0.5
+        search.docks[rim.dock].middle = place_on(dock.platform, middle, search.query.seconds, params)
+
+
+@jit(inline=False)
+def _has_same_shore(one: Dock, other: Dock, params: ProbeParams) -> bool:
+    if one.platform != other.platform or one.kind != other.kind:
+        return False
+    return one.kind == DockKind.PERCH or (
+        is_walk(one.shore, other.shore, params) and is_walk(other.shore, one.shore, params)
+    )
+
+
+@jit(inline=False)
+def _begin_pair(other: int, params: ProbeParams) -> None:
+    """Go on to the next platform that ever comes near this one, from a number up."""
+    search, platforms = params.search, params.terrain.platforms
+    size, own = size_of(params), platforms.rows[search.item]
+    reach = Vec3(size.radius, size.radius, size.step_height)
+    search.rides.other = len(platforms.rows)
+    for near in platforms.within(own.low - reach, own.high + reach):
+        search.work += 1
+        if other <= near < search.rides.other and near != search.item:
+            search.rides.other = near
+    if search.rides.other == len(platforms.rows) or len(search.rides.rim) == 0 or len(search.docks) + 2 > MAX_DOCKS:
+        begin_platform(search.item + 1, params)
         return
-    for dock in search.docks:
-        is_known = dock.platform == platform and is_walk(dock.shore, shore.position, params)
-        if is_known and is_walk(shore.position, dock.shore, params):
+    row = platforms.rows[search.rides.other]
+    extents = Vec3(0, 0, 0)
+    for box in platforms.boxes[row.first_triangle : row.end_triangle]:
+        extents = Vec3(max(extents.x, box.high.x), max(extents.y, box.high.y), max(extents.z, box.high.z))
+    search.work += work_per_ray(search.rides.other, params)
+    search.rides.other_extents = extents
+    search.rides.sample = 0
+    search.cursor = 0
+
+
+@jit(inline=False)
+def _try_time(params: ProbeParams) -> None:
+    search, rows = params.search, params.terrain.platforms.rows
+    platform, other = search.item, search.rides.other
+    one, two = rows[platform], rows[other]
+    is_in_step = one.period == two.period and one.spin == 0 and two.spin == 0
+    horizon = max(round_trip_seconds(one), round_trip_seconds(two)) * (1 if is_in_step else MAX_TRANSFER_TRIPS)
+    seconds = search.query.seconds + _TIME_SPACING * search.cursor
+    if _TIME_SPACING * search.cursor > min(horizon, MAX_TRANSFER_SECONDS):
+        _begin_pair(other + 1, params)
+        return
+    size, extents = size_of(params), search.rides.other_extents
+    own_pose, pose = params.terrain.platforms.pose(platform, seconds), params.terrain.platforms.pose(other, seconds)
+    first, end = _next_points(params)
+    search.work += 2
+    for point in range(first, end):
+        rim = search.rides.rim[point]
+        beyond = own_pose.to_world_point(Point(0, 0, 0) + rim.deck + rim.outward * (TRANSFER_REACH * size.radius))
+        out = abs(pose.to_local_point(beyond) - Point(0, 0, 0)) - extents
+        if max(out.x, out.y) <= 0 and out.z <= size.step_height and _try_transfer(point, seconds, params):
+            _begin_pair(other + 1, params)
             return
-    search.work += WORK_PER_SWEEP
-    start = Point(middle.x, middle.y, max(middle.z, here.z))
-    body = Capsule(start + reach, size.radius - SKIN, max(size.height - size.step_height, 2 * size.radius))
-    if not params.terrain.sweep(body, (here - start).flat(), seconds).found:
-        pose = params.terrain.platforms.pose(platform, seconds)
-        deck = edge - direction * min(1.25 * size.radius, (edge - middle).length())
-        on_deck = pose.to_local_point(deck) - Point(0, 0, 0)
-        in_middle = pose.to_local_point(middle) - Point(0, 0, 0)
-        search.docks.append(Dock(shore.position, deck - navmesh.origin, on_deck, in_middle, platform))
+
+
+@jit
+def round_trip_seconds(platform: PlatformRow) -> f64:
+    """The time of its trip, or of one turn if that is longer."""
+    return platform.period if platform.spin == 0 else max(platform.period, math.tau / abs(platform.spin))
 
 
 @jit(inline=False)
-def rank_docks(params: ProbeParams) -> None:
-    """Take one more step of a breadth-first search from the goal. The docks to get off at are sorted to the front."""
+def _try_transfer(point: int, seconds: f64, params: ProbeParams) -> bool:
+    """Add a dock on each platform, if a step off the one leads onto the other. Returns whether it does."""
     search = params.search
-    docks = search.docks
-    if search.cursor < 0:
-        search.item = 0
-        search.cursor = 0
-        _rank_from_goal(params)
-    elif search.cursor >= search.item:
-        search.stage = OffMeshStage.FAILED
-    else:
-        assign(search.route.getting_off, docks[search.cursor])
-        search.route.end = OffMeshEnd.NAVMESH
-        search.cursor += 1
-        _ride_to(search.route.getting_off.platform, params)
-
-
-@jit
-def _rank_from_goal(params: ProbeParams) -> None:
-    search = params.search
-    query, route = search.query, search.route
-    for number in range(len(search.docks)):
-        if is_walk_to_goal(search.docks[number].shore, params):
-            _enqueue(number, params)
-    goal = to_world(query.target, params)
-    platform, seconds = platform_under(params.terrain, goal, query.seconds), query.seconds
-    route.end = OffMeshEnd.DECK
-    if platform < 0:
-        platform, seconds = _platform_that_stops_at(goal, params)
-        route.end = OffMeshEnd.GOAL
-    if platform >= 0:
-        on_deck = params.terrain.platforms.pose(platform, seconds).to_local_point(goal) - Point(0, 0, 0)
-        route.getting_off = Dock(query.target, query.target, on_deck, on_deck, platform)
-        _ride_to(platform, params)
-
-
-@jit
-def _platform_that_stops_at(goal: Point, params: ProbeParams) -> tuple[int, f64]:
-    platforms = params.terrain.platforms
-    for platform in platforms.within(goal - Vec3(0, 0, 1), goal + Vec3(0, 0, 1)):
-        for leg in platforms.legs[platforms.rows[platform].first_leg : platforms.rows[platform].end_leg]:
-            params.search.work += WORK_PER_SWEEP
-            if platform_under(params.terrain, goal, leg.start) == platform:
-                return platform, leg.start
-    return -1, 0.0
-
-
-@jit(inline=False)
-def _ride_to(platform: int, params: ProbeParams) -> None:
-    """End the search if the body is on this platform or can walk to it. Else rank the docks that lead to it."""
-    search = params.search
-    docks = search.docks
-    if search.query.platform == platform:
-        search.stage = OffMeshStage.FOUND
-        return
-    best = _NO_DOCK
-    min_distance = f32(FAR)
-    for number, dock in enumerate(docks):
-        distance = (dock.shore - search.query.start).length()
-        if dock.platform == platform and distance < min_distance and is_walk_from_start(dock.shore, params):
-            best = number
-            min_distance = distance
-    if best != _NO_DOCK:
-        assign(search.route.boarding, docks[best])
-        search.route.entry = docks[best].shore
-        search.route.has_entry = True
-        search.stage = OffMeshStage.FOUND
-        return
-    for number in range(search.item, len(docks)):
-        if docks[number].platform != platform and _leads_to_dock_of(platform, docks[number].shore, params):
-            _enqueue(number, params)
-
-
-@jit
-def _leads_to_dock_of(platform: int, shore: Vec3, params: ProbeParams) -> bool:
-    for dock in params.search.docks:
-        if dock.platform == platform and is_walk(shore, dock.shore, params):
-            return True
-    return False
-
-
-@jit
-def _enqueue(number: int, params: ProbeParams) -> None:
-    docks, first_unranked = params.search.docks, params.search.item
-    docks[number], docks[first_unranked] = docks[first_unranked], docks[number]
-    params.search.item += 1
+    platform, other, radius = search.item, search.rides.other, size_of(params).radius
+    found, outward = _dock_at(point, seconds + _TRANSFER_SECONDS, params)
+    is_floor, _, owner = _floor_beyond(found.docked, outward, seconds + _TRANSFER_SECONDS, params)
+    if not is_floor or owner != other:
+        return False
+    found, outward = _dock_at(point, seconds, params)
+    is_floor, _, owner = _floor_beyond(found.docked, outward, seconds, params)
+    is_there, foot = _walk_between(
+        found.docked, found.docked + outward * (f32(2 * RIM_INSET) * radius), seconds, params
+    )
+    if not (is_floor and owner == other and is_there):
+        return False
+    deck = place_on(other, foot, seconds, params)
+    back = place_on(other, foot - outward, seconds, params) - deck
+    number = len(search.docks)
+    kind = DockKind.PLATFORM
+    search.docks.append(
+        Dock(foot, found.docked, found.deck, found.deck, platform, kind, found.outward, other, number + 1)
+    )
+    search.docks.append(Dock(found.docked, foot, deck, deck, other, kind, back, platform, number))
+    return True

@@ -7,7 +7,7 @@ from warband.components.goal import Goal, GoalStatus, Guidance
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import Route, RoutePhase
-from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshRoute
+from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshRoute, SurfacePath
 from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, f32, jit, system
 from warband.spatial import Capsule
 from warband.spatial.navigation.navmesh import FAR
@@ -15,8 +15,8 @@ from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of
 from warband.systems.goals import arrive, give_up
 from warband.systems.navigation.flight import LANDING_RADIUS, is_on_floor, set_flight_speed
 from warband.systems.navigation.off_mesh.perches import STEP_OFF_SPEED
-from warband.systems.navigation.off_mesh.probes import SKIN
 from warband.systems.navigation.off_mesh.riding import LINE_RADII, follow_ride
+from warband.systems.navigation.off_mesh.walking import SKIN
 from warband.systems.navigation.route_state import (
     OffMeshParams,
     begin_phase,
@@ -42,6 +42,7 @@ _TAKE_OFF_SECONDS = 1.0  # after which a mount that is still on the ground canno
 def follow_off_mesh_routes(
     me: Entity,
     way: Mut[OffMeshRoute],
+    path: SurfacePath | None,
     transform: Transform,
     body: Body,
     movement: Movement,
@@ -69,7 +70,8 @@ def follow_off_mesh_routes(
         position = agent.position - params.navmeshes.meshes[route.navmesh_row].origin
         steer_anew(goal)
         if way.medium == Medium.PLATFORM:
-            has_ended = follow_ride(me, agent, floors[agent.entity], way, goal, route, params)
+            detour = Vec3(0, 0, 0) if path is None else path.offset
+            has_ended = follow_ride(me, agent, floors[agent.entity], detour, way, goal, route, params)
         elif way.medium == Medium.PERCH:
             has_ended = _follow_perch(agent, position, way, goal, params)
         else:

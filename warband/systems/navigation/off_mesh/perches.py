@@ -12,15 +12,15 @@ from warband.spatial.navigation.lattice import FROM_START, NO_NODE, LatticeNode
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.systems.movement.ground_probe import is_on_face
 from warband.systems.navigation.location import compass_direction, is_on_scrap, navmesh_position
-from warband.systems.navigation.off_mesh.free_space import trace_path
+from warband.systems.navigation.off_mesh.paths import trace_path
 from warband.systems.navigation.off_mesh.probes import (
-    SKIN,
     ProbeParams,
     floor_at,
     is_walk_to_goal,
     sweep,
     to_world,
 )
+from warband.systems.navigation.off_mesh.walking import SKIN
 
 MAX_PERCH_NODES = 4000
 STEP_OFF_SPEED = 0.8  # m/s
@@ -83,18 +83,18 @@ def _step(number: int, direction: Vec3, params: ProbeParams) -> bool:
     size = params.navmeshes.sizes[params.search.query.navmesh_row]
     here = lattice.nodes[number].position
     up = Vec3(0, 0, size.step_height)
-    raised = here + up * sweep(here, up, f32(0), params).fraction
+    raised = here + up * sweep(here, up, params).fraction
     move = direction * (_STEP_CELLS * lattice.spacing)
-    if sweep(raised, move, f32(0), params).found:
+    if sweep(raised, move, params).found:
         return True
     down = Vec3(0, 0, here.z - raised.z - size.step_height)
-    hit = sweep(raised + move, down, f32(0), params)
+    hit = sweep(raised + move, down, params)
     if not hit.found or hit.normal.z < size.min_normal_z:
         return False
     foot = raised + move + down * hit.fraction + Vec3(0, 0, 2 * SKIN)
     if not is_on_face(hit):  # it keeps to the top, and does not lean over the edge
         on_top = hit.point - to_world(Vec3(0, 0, -2 * SKIN), params)
-        foot = foot if sweep(on_top, Vec3(0, 0, 0), f32(0), params).found else on_top
+        foot = foot if sweep(on_top, Vec3(0, 0, 0), params).found else on_top
     if lattice.find(foot, 0) == NO_NODE:
         lattice.claim(LatticeNode(foot, number, lattice.nodes[number].cost + (foot - here).length()))
     return is_on_face(hit)
@@ -119,10 +119,10 @@ def _fall(here: Vec3, out: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
     navmesh, size = params.navmeshes.meshes[query.navmesh_row], params.navmeshes.sizes[query.navmesh_row]
     lowest = here.z - max(size.max_drop, navmesh.storey_height) - _DROP_TOLERANCE
     foot = here + Vec3(0, 0, 0.3 * size.radius)
-    foot += out * (0.99 * sweep(foot, out, f32(0), params).fraction)
+    foot += out * (0.99 * sweep(foot, out, params).fraction)
     move = Vec3(0, 0, lowest - query.height - foot.z)
     for _ in range(_MAX_FALL_SLIDES):
-        hit = sweep(foot, move, f32(0), params)
+        hit = sweep(foot, move, params)
         foot += move * hit.fraction + hit.normal * SKIN
         if hit.normal.z >= size.min_normal_z or foot.z < lowest - 0.9 * query.height:
             break
@@ -147,6 +147,7 @@ def _finish(number: int, end: OffMeshEnd, params: ProbeParams) -> None:
     search = params.search
     route, path = search.route, search.path
     trace_path(number, NO_NODE, params)
+    route.append(path[0])
     route.end = end
     search.stage = OffMeshStage.FOUND
     first = 0

@@ -10,23 +10,27 @@ from warband.components.body import Body, Transform
 from warband.components.goal import NO_CHOICES, Goal, GoalStatus, Unreachable
 from warband.components.movement import Floor, Mode
 from warband.components.navigation import Route, RoutePhase
-from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshQuery, OffMeshRoute, OffMeshStage
+from warband.components.off_mesh import (
+    DeckGoal,
+    Medium,
+    OffMeshQuery,
+    OffMeshStage,
+    SurfacePath,
+)
 from warband.content.navigation.table import NavigationTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Vec3, Writer, assign, bundle, copy, jit, system
+from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Vec3, Writer, assign, bundle, copy, f64, jit, system
 from warband.spatial.navigation.goal_location import locate_goal
-from warband.spatial.navigation.lattice import FROM_GOAL, FROM_START
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of
 from warband.systems.goals import arrive, give_up
-from warband.systems.navigation.flight_planning import fly_over, resting_place
+from warband.systems.navigation.flight_planning import resting_place
 from warband.systems.navigation.location import is_on_scrap, locate_agent, navmesh_position
-from warband.systems.navigation.off_mesh.diving import begin_dive, seed_surface
-from warband.systems.navigation.off_mesh.docks import begin_docks, find_docks, rank_docks
-from warband.systems.navigation.off_mesh.free_space import add_end, begin_lattice, expand_free_space, smooth_path
-from warband.systems.navigation.off_mesh.perches import begin_descent, expand_perch
-from warband.systems.navigation.off_mesh.probes import WORK_PER_SWEEP, ProbeParams
-from warband.systems.navigation.off_mesh.requests import is_off_floor, is_under_cover
+from warband.systems.navigation.off_mesh.media import advance_search, begin_next_medium
+from warband.systems.navigation.off_mesh.probes import ProbeParams, to_world
+from warband.systems.navigation.off_mesh.requests import is_off_floor, is_under_cover, platform_under
 from warband.systems.navigation.off_mesh.sharing import recall_answer, remember_answer
+from warband.systems.navigation.off_mesh.surface_search import begin_surface_search, hand_out_surface_path
+from warband.systems.navigation.off_mesh.walking import to_platform
 from warband.systems.navigation.path_queue import MIN_WORK, WORK_PER_BODY
 from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, steer_anew
 
@@ -39,6 +43,8 @@ _WORK_PER_REQUEST = 20
 class PlanningParams:
     goals: Lookup[Mut[Goal]]
     routes: Lookup[Mut[Route]]
+    surface_paths: Lookup[Mut[SurfacePath]]
+    deck_goals: Lookup[DeckGoal]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     floors: Lookup[Floor]
@@ -72,53 +78,69 @@ def plan_off_mesh_routes(
 def _serve(who: Entity, budget: int, probes: ProbeParams, params: PlanningParams, avoidance: AvoidanceParams) -> bool:
     """Begin a character's search, or go on with it. Returns whether that is the end of its request."""
     search = probes.search
-    if _is_waiting(who, probes, params):
-        if search.stage == OffMeshStage.IDLE or search.query.asked_tick != params.routes[who].checked_tick:
-            _begin(who, probes, params, avoidance)
+    is_for_surface = who in params.surface_paths and params.surface_paths[who].is_waiting
+    if _is_waiting(who, is_for_surface, probes, params):
+        asked_tick = params.surface_paths[who].asked_tick if is_for_surface else params.routes[who].checked_tick
+        is_same = search.query.asked_tick == asked_tick and search.query.is_for_surface == is_for_surface
+        if search.stage == OffMeshStage.IDLE or not is_same:
+            _begin(who, is_for_surface, probes, params, avoidance)
         while search.work < budget and search.stage != OffMeshStage.FOUND and search.medium != Medium.NONE:
-            _advance(probes)
+            advance_search(probes)
         if search.stage != OffMeshStage.FOUND and search.medium != Medium.NONE:
             return False
-        remember_answer(avoidance.time.seconds, probes)
-        _hand_out(who, probes, params, avoidance)
+        if is_for_surface:
+            hand_out_surface_path(params.surface_paths[who], params.goals[who], params.routes[who], probes)
+        else:
+            remember_answer(avoidance.time.seconds, probes)
+            _hand_out(who, probes, params, avoidance)
+    elif is_for_surface:
+        params.surface_paths[who].is_waiting = False
     search.work += _WORK_PER_REQUEST
     search.stage = OffMeshStage.IDLE
-    search.lattice.clear()
-    search.path.clear()
-    search.docks.clear()
+    search.clear()
     return True
 
 
 @jit
-def _is_waiting(who: Entity, probes: ProbeParams, params: PlanningParams) -> bool:
+def _is_waiting(who: Entity, is_for_surface: bool, probes: ProbeParams, params: PlanningParams) -> bool:
     if who not in params.routes or who not in params.goals:
         return False
     goal, route = params.goals[who], params.routes[who]
-    if route.phase != RoutePhase.WAITING_OFF_MESH or goal.status != GoalStatus.GOING or goal.is_new:
-        return False
-    return route.has_navmesh(probes.navmeshes)
+    has_asked = is_for_surface or route.phase == RoutePhase.WAITING_OFF_MESH
+    return has_asked and goal.status == GoalStatus.GOING and not goal.is_new and route.has_navmesh(probes.navmeshes)
 
 
 @jit(inline=False)
-def _begin(who: Entity, probes: ProbeParams, params: PlanningParams, avoidance: AvoidanceParams) -> None:
+def _begin(
+    who: Entity, is_for_surface: bool, probes: ProbeParams, params: PlanningParams, avoidance: AvoidanceParams
+) -> None:
     search = probes.search
+    query, route = search.query, params.routes[who]
+    search.clear()
     agent = agent_of(who, params.transforms[who].position, params.bodies[who], avoidance.movements[who], avoidance)
-    _fill_query(agent, params.goals[who], params.routes[who], probes, params)
-    search.query.seconds = avoidance.time.seconds
-    search.query.gravity = avoidance.movement_table.kinds[agent.kind].gravity
+    if is_for_surface:
+        begin_surface_search(who, agent.position, params.surface_paths[who], route, probes, avoidance)
+        return
+    _fill_query(agent, params.goals[who], route, avoidance.time.seconds, probes, params)
+    query.gravity = avoidance.movement_table.kinds[agent.kind].gravity
+    if query.has_goal_floor:
+        search.shores.append(query.goal_floor)
     search.medium = Medium.NONE
     search.stage = OffMeshStage.FAILED
-    if params.routes[who].off_mesh_legs < MAX_OFF_MESH_LEGS and not recall_answer(avoidance.time.seconds, probes):
-        _begin_next_medium(probes)
+    if route.off_mesh_legs < MAX_OFF_MESH_LEGS and not recall_answer(avoidance.time.seconds, probes):
+        begin_next_medium(probes)
 
 
 @jit
-def _fill_query(agent: Agent, goal: Goal, route: Route, probes: ProbeParams, params: PlanningParams) -> None:
+def _fill_query(
+    agent: Agent, goal: Goal, route: Route, seconds: f64, probes: ProbeParams, params: PlanningParams
+) -> None:
     navmesh, size = probes.navmeshes.meshes[route.navmesh_row], probes.navmeshes.sizes[route.navmesh_row]
     terrain = probes.terrain
     query = probes.search.query
     assign(query, OffMeshQuery(route.navmesh_row, route.checked_tick, agent.position - navmesh.origin))
     query.goal = query.target = goal.position - navmesh.origin
+    query.seconds = seconds
     query.height = agent.height
     query.within = goal.within
     query.or_nearest = goal.or_nearest
@@ -148,82 +170,9 @@ def _fill_query(agent: Agent, goal: Goal, route: Route, probes: ProbeParams, par
         query.has_start_floor &= not route.is_blocked
         query.has_goal_floor &= not route.is_blocked
         query.is_blocked = route.is_blocked
-
-
-@jit(inline=False)
-def _begin_next_medium(probes: ProbeParams) -> None:
-    """Begin the search for the next kind of way that this body may have, if there is one."""
-    search = probes.search
-    query = search.query
-    search.medium = _medium_after(search.medium, probes)
-    if search.medium == Medium.NONE and query.or_nearest and not (query.has_start_floor or query.takes_any_exit):
-        query.takes_any_exit = True  # from the navmesh it can go as near as can be
-        search.medium = _medium_after(Medium.AIR, probes)
-    assign(search.route, OffMeshRoute(search.medium))
-    search.cursor = 0
-    search.item = 0
-    if search.medium == Medium.AIR:
-        _begin_flight(probes)
-    elif search.medium == Medium.PERCH:
-        begin_descent(probes)
-    elif search.medium == Medium.WATER:
-        begin_dive(probes)
-    elif search.medium == Medium.PLATFORM:
-        begin_docks(probes)
-
-
-@jit
-def _medium_after(medium: Medium, probes: ProbeParams) -> Medium:
-    query = probes.search.query
-    if query.flies:
-        return Medium.AIR if medium == Medium.NONE else Medium.NONE
-    is_first = medium == Medium.NONE or medium == Medium.AIR
-    if is_first and query.is_perched:
-        return Medium.PERCH
-    if (is_first or medium == Medium.PERCH) and query.dives and (query.has_start_floor or query.is_swimming):
-        return Medium.WATER
-    may_ride = len(probes.terrain.platforms.rows) > 0 and (query.has_start_floor or query.platform >= 0)
-    return Medium.PLATFORM if medium != Medium.PLATFORM and may_ride else Medium.NONE
-
-
-@jit
-def _begin_flight(probes: ProbeParams) -> None:
-    """A mount on the ground has not yet tried the simple ways."""
-    search = probes.search
-    query, route = search.query, search.route
-    navmesh, size = probes.navmeshes.meshes[query.navmesh_row], probes.navmeshes.sizes[query.navmesh_row]
-    corridor, sweeps = fly_over(probes.terrain.geometry, navmesh, size, query.start, query.target)
-    search.work += WORK_PER_SWEEP * sweeps
-    if corridor.count > 0 and not query.is_blocked:
-        route.append(query.start)
-        for row in range(corridor.count):
-            route.append(corridor.corners[row])
-        route.end = OffMeshEnd.GOAL
-        search.stage = OffMeshStage.FOUND
-    else:
-        begin_lattice(probes)
-        add_end(FROM_START, probes)
-        add_end(FROM_GOAL, probes)
-
-
-@jit
-def _advance(probes: ProbeParams) -> None:
-    search = probes.search
-    search.work += 1
-    if search.stage == OffMeshStage.EXPANDING and search.medium == Medium.PERCH:
-        expand_perch(probes)
-    elif search.stage == OffMeshStage.EXPANDING:
-        expand_free_space(probes)
-    elif search.stage == OffMeshStage.SMOOTHING:
-        smooth_path(probes)
-    elif search.stage == OffMeshStage.SEEDING_GOAL or search.stage == OffMeshStage.SEEDING_START:
-        seed_surface(probes)
-    elif search.stage == OffMeshStage.FINDING_DOCKS:
-        find_docks(probes)
-    elif search.stage == OffMeshStage.RANKING_DOCKS:
-        rank_docks(probes)
-    else:
-        _begin_next_medium(probes)
+    elif len(terrain.platforms.rows) > 0 and is_off_floor(navmesh, end, query.target):
+        query.goal_platform = platform_under(terrain, goal.position, seconds)
+        query.has_goal_floor &= query.goal_platform < 0
 
 
 @jit(inline=False)
@@ -231,14 +180,21 @@ def _hand_out(who: Entity, probes: ProbeParams, params: PlanningParams, avoidanc
     search = probes.search
     query = search.query
     goal, route = params.goals[who], params.routes[who]
+    is_unmoved = goal.position - probes.navmeshes.meshes[query.navmesh_row].origin == query.goal
+    is_carried = who in params.deck_goals and params.deck_goals[who].position == goal.position
     steer_anew(goal)
     route.min_distance = FAR
     route.phase = RoutePhase.UNPLANNED
     if search.stage == OffMeshStage.FOUND:
         search.route.goal = query.goal
+        if is_carried:
+            search.route.goal = goal.position - probes.navmeshes.meshes[query.navmesh_row].origin
         params.commands.add(who, copy(search.route))
         goal.choices = NO_CHOICES
         route.off_mesh_legs += 1
+        if query.goal_platform >= 0 and goal.announced and is_unmoved and not is_carried:
+            place = to_platform(probes.terrain, query.goal_platform, to_world(query.goal, probes), query.seconds)
+            params.commands.add(who, DeckGoal(query.goal_platform, place, goal.position))
         route.is_approaching = search.route.has_entry
         begin_phase(route, RoutePhase.UNPLANNED if route.is_approaching else RoutePhase.OFF_MESH, avoidance.time)
     elif avoidance.movements[who].is_changing_body:
@@ -247,5 +203,5 @@ def _hand_out(who: Entity, probes: ProbeParams, params: PlanningParams, avoidanc
         route.has_no_off_mesh_way = True
     elif goal.or_nearest:
         arrive(who, goal, avoidance.arrivals)
-    elif goal.position - probes.navmeshes.meshes[query.navmesh_row].origin == query.goal:
+    elif is_carried or is_unmoved:
         give_up(who, goal, params.failures)

@@ -8,14 +8,16 @@ from warband.components.terrain import Terrain
 from warband.ecs import Mut, Point, Vec3, bundle, f32, jit, resource
 from warband.spatial import Capsule, Contact
 from warband.spatial.navigation.goal_location import can_reach
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavPoint
+from warband.spatial.navigation.navmesh import NO_POLYGON, AgentSize, NavPoint
 from warband.spatial.navigation.search_pool import SearchPool
 from warband.systems.navigation.location import navmesh_position
 from warband.systems.navigation.off_mesh.requests import is_submerged
+from warband.systems.navigation.off_mesh.walking import SKIN, sweep_over_steps, walk_towards
 
 WORK_PER_SWEEP = 6
-SKIN = 0.004  # metres: the capsule is so much smaller all round, as a body may touch the level
+WORK_PER_RAY = 2
 
+_WORK_PER_RADIUS = 5  # of a walk
 _WORK_PER_LOCATION = 2
 _WATER_SAMPLE_SPACING = 0.5  # metres along a line
 _MAX_WATER_SAMPLES = 256
@@ -41,14 +43,41 @@ def to_world(position: Vec3, params: ProbeParams) -> Point:
     return params.navmeshes.meshes[params.search.query.navmesh_row].origin + position
 
 
+@jit
+def size_of(params: ProbeParams) -> AgentSize:
+    return params.navmeshes.sizes[params.search.query.navmesh_row]
+
+
+@jit
+def is_on_foot(params: ProbeParams) -> bool:
+    """Whether the probes are for the search's `Walker`."""
+    return params.search.medium == Medium.SURFACE or params.search.medium == Medium.PLATFORM
+
+
 @jit(inline=False)
-def sweep(foot: Vec3, move: Vec3, margin: f32, params: ProbeParams) -> Contact:
-    """Sweep the body, made larger all round by a margin, against the fixed level."""
-    size = params.navmeshes.sizes[params.search.query.navmesh_row]
-    growth = margin - SKIN
-    params.search.work += WORK_PER_SWEEP + int(4 * margin + 0.25 * min(move.length(), 400.0))
-    capsule = Capsule(to_world(foot - Vec3(0, 0, growth), params), size.radius + growth, size.height + 2 * growth)
+def sweep(foot: Vec3, move: Vec3, params: ProbeParams) -> Contact:
+    """Sweep the body against the fixed level; or, on foot, against whatever is too high to step onto."""
+    size = size_of(params)
+    params.search.work += WORK_PER_SWEEP + int(0.25 * min(move.length(), 400.0))
+    if is_on_foot(params):
+        return sweep_over_steps(params.search.walker, params.terrain, foot, move)
+    capsule = Capsule(to_world(foot + Vec3(0, 0, SKIN), params), size.radius - SKIN, size.height - 2 * SKIN)
     return params.terrain.geometry.sweep(capsule, move)
+
+
+@jit(inline=False)
+def is_in_sight(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
+    params.search.work += WORK_PER_RAY + int(0.1 * min((end - start).length(), 400.0))
+    return not params.terrain.geometry.ray(to_world(start, params), end - start).found
+
+
+@jit(inline=False)
+def walk(start: Vec3, end: Vec3, meets_walls: bool, params: ProbeParams) -> tuple[bool, Vec3]:
+    """As `walk_towards`, for the search's `Walker`."""
+    walker = params.search.walker
+    is_there, foot = walk_towards(walker, params.terrain, start, end, meets_walls)
+    params.search.work += WORK_PER_RAY + int(_WORK_PER_RADIUS * (foot - start).length() / walker.size.radius)
+    return is_there, foot
 
 
 @jit
@@ -60,7 +89,10 @@ def is_in_medium(foot: Vec3, params: ProbeParams) -> bool:
 @jit(inline=False)
 def is_clear(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
     """Whether the body can go straight from one place to another, and stay in the water if it swims."""
-    if sweep(start, end - start, f32(0), params).found:
+    if is_on_foot(params):
+        is_there, foot = walk(start, end, True, params)
+        return is_there and abs(foot.z - end.z) <= size_of(params).step_height + SKIN
+    if sweep(start, end - start, params).found:
         return False
     if params.search.medium == Medium.WATER:
         samples = min(math.ceil((end - start).length() / _WATER_SAMPLE_SPACING), _MAX_WATER_SAMPLES)
@@ -75,7 +107,7 @@ def is_clear(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
 def push_out(foot: Vec3, params: ProbeParams) -> tuple[bool, Vec3]:
     """Whether the body fits at a place or close by, and where."""
     for _ in range(8):
-        hit = sweep(foot, Vec3(0, 0, 0), f32(0), params)
+        hit = sweep(foot, Vec3(0, 0, 0), params)
         if hit.depth == 0:
             return True, foot
         foot += hit.normal * (hit.depth + SKIN)
@@ -117,7 +149,19 @@ def is_walk_from_start(floor: Vec3, params: ProbeParams) -> bool:
     return query.has_start_floor and is_walk(query.start_floor, floor, params)
 
 
-@jit
+@jit(inline=False)
 def is_walk_to_goal(floor: Vec3, params: ProbeParams) -> bool:
-    query = params.search.query
-    return query.takes_any_exit or (query.has_goal_floor and is_walk(floor, query.goal_floor, params))
+    """Whether the navmesh leads to the goal, or to a ride or a dive that is known to lead on there."""
+    if params.search.query.takes_any_exit:
+        return True
+    for shore in params.search.shores:
+        if is_walk(floor, shore, params):
+            return True
+    return False
+
+
+@jit
+def add_shore(floor: Vec3, params: ProbeParams) -> None:
+    """Note a point of the navmesh from which there is a way to the goal."""
+    if not is_walk_to_goal(floor, params):
+        params.search.shores.append(floor)
