@@ -6,7 +6,7 @@ Each point of a platform's rim is tried at poses along its path, and then at the
 import math
 
 from warband.components.off_mesh import NO_DOCK, Dock, DockKind, OffMeshStage
-from warband.ecs import Point, Vec3, f32, f64, jit, local
+from warband.ecs import Point, Vec3, clamp, f32, f64, jit, local
 from warband.spatial.navigation.navmesh import NO_POLYGON
 from warband.spatial.platforms import PlatformRow
 from warband.systems.navigation.off_mesh.probes import (
@@ -39,6 +39,7 @@ _MAX_POSES_PER_LEG = 256
 _POINTS_PER_STEP = 16
 _TIME_SPACING = 0.2  # seconds
 _TRANSFER_SECONDS = 0.4  # for which two decks must stay together
+_BOARDING_RADII = 3.0
 _PERCH_REACH = 3.0  # metres over a perch to a deck
 
 
@@ -149,7 +150,7 @@ def _try_shore(point: int, seconds: f64, params: ProbeParams) -> None:
         if is_there and abs(foot.z - dock.docked.z) < navmesh.cell and (query.start - foot).dot(outward) > 0:
             dock.kind = DockKind.PERCH
             dock.shore = query.start
-            _add_dock(point, dock, params)
+            _add_dock(point, dock, seconds, params)
     if not _floor_beyond(dock.docked, outward, seconds, params)[0]:
         return
     ashore = dock.docked + outward * ((RIM_INSET + 1) * size_of(params).radius + navmesh.snap_distance)
@@ -158,11 +159,11 @@ def _try_shore(point: int, seconds: f64, params: ProbeParams) -> None:
     if is_there and shore.polygon != NO_POLYGON:
         dock.kind = DockKind.SHORE
         dock.shore = shore.position
-        _add_dock(point, dock, params)
+        _add_dock(point, dock, seconds, params)
 
 
 @jit(inline=False)
-def _add_dock(point: int, dock: Dock, params: ProbeParams) -> None:
+def _add_dock(point: int, dock: Dock, seconds: f64, params: ProbeParams) -> None:
     """Add it, unless another has the same floor on one side, and a straight walk to this one on the other."""
     search = params.search
     rim = search.rides.rim[point]
@@ -175,12 +176,20 @@ def _add_dock(point: int, dock: Dock, params: ProbeParams) -> None:
             return
     rim.dock = len(search.docks)
     search.docks.append(dock)
-    if dock.kind == DockKind.SHORE:  # one who boards heads well in, as it may come from the side
-        inward = position_on(
-            dock.platform, dock.deck - dock.outward * size_of(params).height, search.query.seconds, params
-        )
-        middle = (deck + walk(deck, inward, True, params)[1]) * 0.5
-        search.docks[rim.dock].middle = place_on(dock.platform, middle, search.query.seconds, params)
+    if dock.kind == DockKind.SHORE:
+        search.docks[rim.dock].middle = _place_to_board(dock, seconds, params)
+
+
+@jit
+def _place_to_board(dock: Dock, seconds: f64, params: ProbeParams) -> Vec3:
+    """A place a little way in, as a body may come from the side; or the middle, if the shore covers the deck's edge."""
+    size = size_of(params)
+    _, _, owner = floor_under(walker_at(seconds, False, params), params.terrain, dock.docked, size.step_height)
+    depth = clamp(dock.deck.dot(dock.outward), 0.0, _BOARDING_RADII * size.radius)
+    place = dock.deck - dock.outward * depth if owner == dock.platform else Vec3(0, 0, 0)
+    inward = position_on(dock.platform, place, params.search.query.seconds, params)
+    _, foot = walk(deck_of(dock, params), inward, True, params)
+    return place_on(dock.platform, foot, params.search.query.seconds, params)
 
 
 @jit(inline=False)

@@ -24,6 +24,7 @@ from warband.systems.navigation.off_mesh.probes import (
 from warband.systems.navigation.off_mesh.slides import Slide, collide_and_slide
 
 _BATCH = 2048  # triangles
+_DENSE_TRIANGLES = 1000  # in one cell
 _TRIANGLES_PER_WORK = 8
 _CELL_REACH = 0.75  # times a cell's width, from its centre: a cell that has only a sliver of a room may have no node
 _CLEARANCE = 0.05  # times the body's radius, from the edge
@@ -38,6 +39,7 @@ class _Edge:
     along: Vec3  # to its other end
     outward: Vec3  # in the triangle's plane
     normal: Vec3  # on the node's side
+    width: f32  # of the triangle, from this edge
 
 
 @jit
@@ -72,7 +74,10 @@ def scan_edges(params: ProbeParams) -> None:
     count = math.ceil(spacings)
     first, last = _clip(edge.start + to_foot, edge.along, cell)
     sample = max(scan.sample, math.ceil(first * count - 0.5))
-    is_left_out = scan.edge * _GOLDEN_FRACTION % 1 >= spacings  # of short edges, as many are tried as for their length
+    share = min(spacings, 1.0)  # of short edges, as many are tried as for their length
+    if scan.gathered > _DENSE_TRIANGLES:  # and among many triangles, as for their area
+        share *= edge.width / lattice.cell_size(WALL_LEVEL)
+    is_left_out = scan.edge * _GOLDEN_FRACTION % 1 >= share
     if is_left_out or sample + 0.5 > last * count:
         scan.edge += 1
         scan.sample = 0
@@ -129,8 +134,10 @@ def _take(triangle: Triangle, met: int, params: ProbeParams) -> int:
 def _edge_of(face: Face, number: int, eye: Vec3) -> _Edge:
     start = face.corners[number]
     along = face.corners[(number + 1) % 3] - start
-    normal = along.cross(face.corners[(number + 2) % 3] - start).normalized()
-    return _Edge(start, along, along.cross(normal).normalized(), normal if normal.dot(eye - start) >= 0 else -normal)
+    across = face.corners[(number + 2) % 3] - start
+    normal = along.cross(across).normalized()
+    outward = along.cross(normal).normalized()
+    return _Edge(start, along, outward, normal if normal.dot(eye - start) >= 0 else -normal, -across.dot(outward))
 
 
 @jit

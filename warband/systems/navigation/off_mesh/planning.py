@@ -18,7 +18,22 @@ from warband.components.off_mesh import (
     SurfacePath,
 )
 from warband.content.navigation.table import NavigationTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Vec3, Writer, assign, bundle, copy, f64, jit, system
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Reader,
+    Vec3,
+    Writer,
+    assign,
+    bundle,
+    clamp,
+    copy,
+    f64,
+    jit,
+    system,
+)
 from warband.spatial.navigation.goal_location import locate_goal
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of
@@ -31,11 +46,13 @@ from warband.systems.navigation.off_mesh.requests import is_off_floor, is_under_
 from warband.systems.navigation.off_mesh.sharing import recall_answer, remember_answer
 from warband.systems.navigation.off_mesh.surface_search import begin_surface_search, hand_out_surface_path
 from warband.systems.navigation.off_mesh.walking import to_platform
-from warband.systems.navigation.path_queue import MIN_WORK, WORK_PER_BODY
+from warband.systems.navigation.path_queue import WORK_PER_BODY
 from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, steer_anew
 
 MAX_OFF_MESH_LEGS = 64  # on the way to one goal, after which it gives up
 
+_MIN_WORK = 720_000  # in a second
+_MAX_WORK = 1_800_000  # likewise: it is all done on one thread
 _WORK_PER_REQUEST = 20
 
 
@@ -62,7 +79,8 @@ def plan_off_mesh_routes(
         search.waiting.append(request.who)
     if len(search.waiting) == 0:
         return
-    budget = math.ceil(max(WORK_PER_BODY * len(avoidance.neighbours.grid.entries), MIN_WORK) * avoidance.time.dt)
+    rate = clamp(WORK_PER_BODY * len(avoidance.neighbours.grid.entries), _MIN_WORK, _MAX_WORK)
+    budget = math.ceil(rate * avoidance.time.dt)
     served = 0
     while search.work < budget and served < len(search.waiting):
         served += _serve(search.waiting[served], budget, probes, params, avoidance)

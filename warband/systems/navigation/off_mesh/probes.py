@@ -17,6 +17,9 @@ from warband.systems.navigation.off_mesh.walking import SKIN, sweep_over_steps, 
 WORK_PER_SWEEP = 6
 WORK_PER_RAY = 2
 
+_USUAL_TRIANGLES = 16  # near a probe, which its own work pays for
+_SWEPT_TRIANGLES_PER_WORK = 2
+_RAY_TRIANGLES_PER_WORK = 4
 _WORK_PER_RADIUS = 5  # of a walk
 _WORK_PER_LOCATION = 2
 _WATER_SAMPLE_SPACING = 0.5  # metres along a line
@@ -62,13 +65,28 @@ def sweep(foot: Vec3, move: Vec3, params: ProbeParams) -> Contact:
     if is_on_foot(params):
         return sweep_over_steps(params.search.walker, params.terrain, foot, move)
     capsule = Capsule(to_world(foot + Vec3(0, 0, SKIN), params), size.radius - SKIN, size.height - 2 * SKIN)
-    return params.terrain.geometry.sweep(capsule, move)
+    hit = params.terrain.geometry.sweep(capsule, move)
+    triangles = _extra_triangles(capsule.centre(), capsule.aabb_half_extents(), move * hit.fraction, params)
+    params.search.work += triangles // _SWEPT_TRIANGLES_PER_WORK
+    return hit
 
 
 @jit(inline=False)
 def is_in_sight(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
     params.search.work += WORK_PER_RAY + int(0.1 * min((end - start).length(), 400.0))
-    return not params.terrain.geometry.ray(to_world(start, params), end - start).found
+    hit = params.terrain.geometry.ray(to_world(start, params), end - start)
+    triangles = _extra_triangles(to_world(start, params), Vec3(0, 0, 0), (end - start) * hit.fraction, params)
+    params.search.work += triangles // _RAY_TRIANGLES_PER_WORK
+    return not hit.found
+
+
+@jit(inline=False)
+def _extra_triangles(centre: Point, half_extents: Vec3, move: Vec3, params: ProbeParams) -> int:
+    """How many more of the level's triangles than usual are near a moving box."""
+    count = 0
+    for _ in params.terrain.geometry.bvh.along(centre, half_extents, move):
+        count += 1
+    return max(count - _USUAL_TRIANGLES, 0)
 
 
 @jit(inline=False)

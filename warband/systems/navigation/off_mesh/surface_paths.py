@@ -73,7 +73,7 @@ def update_surface_paths(
         assign(path, SurfacePath(platform))
     walker = walker_for(me, platform, route, params)
     path.goal = to_path_space(walker, params.terrain, platform, target)
-    if can_ask and _needs_search(path, goal, route, params):
+    if can_ask and _needs_search(agent, walker, path, goal, route, params):
         path.is_waiting = True
         path.asked_tick = params.time.tick & TICK_MASK
         requests.send(OffMeshRequest(me))
@@ -101,8 +101,10 @@ def from_path_space(walker: Walker, terrain: Terrain, platform: int, place: Vec3
 
 
 @jit
-def _needs_search(path: Mut[SurfacePath], goal: Goal, route: Route, params: AvoidanceParams) -> bool:
-    """A way to what is now quite another goal is dropped at once."""
+def _needs_search(
+    agent: Agent, walker: Walker, path: Mut[SurfacePath], goal: Goal, route: Route, params: AvoidanceParams
+) -> bool:
+    """A way to quite another goal is dropped at once. One who is held up only by others keeps its way."""
     way = path.way
     drift = (path.goal - way.goal).length()
     if path.is_waiting:
@@ -114,7 +116,19 @@ def _needs_search(path: Mut[SurfacePath], goal: Goal, route: Route, params: Avoi
     if way.current >= way.count and path.failures == 0:
         return True
     is_held_up = goal.steering.stalled_updates > 0 or route.stalls > 0
-    return is_held_up and path.failures < _MAX_FAILURES and seconds_since(path.asked_tick, params.time) > STALL_SECONDS
+    if not is_held_up or path.failures >= _MAX_FAILURES or seconds_since(path.asked_tick, params.time) <= STALL_SECONDS:
+        return False
+    path.asked_tick = params.time.tick & TICK_MASK
+    place = way.corner() if path.has_corner_ahead() else path.goal
+    return way.count == 0 or not _may_head_for(place, agent, walker, path, params)
+
+
+@jit(inline=False)
+def _may_head_for(place: Vec3, agent: Agent, walker: Walker, path: SurfacePath, params: AvoidanceParams) -> bool:
+    """Whether the first few metres of a straight walk to a point of its path are clear."""
+    position = own_point(walker, agent.position)
+    ahead = from_path_space(walker, params.terrain, path.platform, place) - position
+    return walk_towards(walker, params.terrain, position, position + ahead.limited(_MAX_LOOK), True)[0]
 
 
 @jit(inline=False)
@@ -129,8 +143,7 @@ def _follow(agent: Agent, walker: Walker, path: Mut[SurfacePath], goal: Mut[Goal
         is_looking = is_near and (params.time.tick % _LOOK_PAST_TICKS == 0 or way.current == 0)
         has_turned = offset.length() <= max(_CORNER_TOLERANCE * agent.radius, _CORNER_SPEED * params.time.dt)
         if is_looking and not has_turned and way.current + 1 < way.count:
-            ahead = from_path_space(walker, params.terrain, path.platform, way.corners[way.current + 1]) - position
-            has_turned = walk_towards(walker, params.terrain, position, position + ahead.limited(_MAX_LOOK), True)[0]
+            has_turned = _may_head_for(way.corners[way.current + 1], agent, walker, path, params)
         if is_looking or has_turned:
             steer_anew(goal)
         if not has_turned:
