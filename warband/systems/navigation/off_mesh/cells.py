@@ -78,6 +78,16 @@ def claim_end(number: int, slide: Slide, count: int, params: ProbeParams) -> Non
         join_sides(number, holder, params)
 
 
+@jit
+def claim_spare(number: int, foot: Vec3, params: ProbeParams) -> None:
+    """Add a spare at a place that a node has a line to, if its cell is free."""
+    lattice = params.search.lattice
+    if lattice.find(foot, WALL_LEVEL) == NO_NODE:
+        parent = copy(lattice.nodes[number])
+        cost = parent.cost + (foot - parent.position).length()
+        lattice.claim(LatticeNode(foot, number, cost, parent.side, WALL_LEVEL, False, _LOOSE_DELAY))
+
+
 @jit(inline=False)
 def add_bends(number: int, slide: Slide, count: int, params: ProbeParams) -> int:
     """Add the first so many points of a move from a node, as nodes with no cell. Returns the last."""

@@ -30,6 +30,7 @@ MAX_LATTICE_CELLS = 65_000
 _SPACING_PER_RADIUS = 0.7
 _MAX_SPARES = 4000  # that a side expands before it counts as shut in
 _SPARES_PER_NODE = 20  # that it may expand again, for each other node
+_SPARES_SHARE = 4  # times the other side's work, for a side that is down to its spares and may soon be done
 _MIN_NODES_FOR_NEAREST = 1000  # that it looks at for `or_nearest`, though it knows that there is no way
 _MIN_NODES_FOR_WALKS = 4000  # after which a flight makes do with a stretch along the navmesh
 _SHOT_INTERVAL = 16  # on foot, one node in so many looks straight for the other end
@@ -84,7 +85,8 @@ def expand_free_space(params: ProbeParams) -> None:
         search.side = FROM_GOAL if search.lead > 0 else FROM_START
         search.side = search.side if lattice.heap_sizes[search.side] > 0 else 1 - search.side
         _expand(lattice.pop(search.side), params)
-    search.lead += (search.work - before + 1) * (1 if search.side == FROM_START else -1)
+    weight = 1 if search.spares[search.side] > 0 else _SPARES_SHARE
+    search.lead += (search.work - before + 1) * (weight if search.side == FROM_START else -weight)
 
 
 @jit

@@ -12,7 +12,7 @@ from warband.spatial.collision.shapes import to_point
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.navigation.lattice import NO_NODE
 from warband.spatial.navigation.navmesh import AgentSize
-from warband.systems.navigation.off_mesh.cells import WALL_LEVEL, claim_end
+from warband.systems.navigation.off_mesh.cells import WALL_LEVEL, claim_end, claim_spare
 from warband.systems.navigation.off_mesh.probes import (
     ProbeParams,
     is_clear,
@@ -83,7 +83,9 @@ def scan_edges(params: ProbeParams) -> None:
         scan.sample = 0
         return
     point = edge.start + edge.along * ((f32(sample) + 0.5) / f32(count))
-    is_free = _is_open(point, edge, params) and _try_opening(point + to_foot, edge.normal, params)
+    holder = lattice.find(point + to_foot, WALL_LEVEL)
+    is_new = holder == NO_NODE or lattice.nodes[holder].side != params.search.side
+    is_free = is_new and _is_open(point, edge, params) and _try_opening(point + to_foot, edge.normal, params)
     scan.sample = sample + (_OPEN_STRIDE if is_free else 1)
 
 
@@ -180,6 +182,7 @@ def _try_opening(foot: Vec3, normal: Vec3, params: ProbeParams) -> bool:
     while slide.count > 1 and not is_in_medium(slide.points[slide.count - 1], params):
         slide.count -= 1
     claim_end(viewer, slide, slide.count, params)
+    claim_spare(viewer, foot, params)
     return not slide.is_blocked
 
 

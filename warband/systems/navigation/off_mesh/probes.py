@@ -17,8 +17,7 @@ from warband.systems.navigation.off_mesh.walking import SKIN, sweep_over_steps, 
 WORK_PER_SWEEP = 6
 WORK_PER_RAY = 2
 
-_USUAL_TRIANGLES = 16  # near a probe, which its own work pays for
-_SWEPT_TRIANGLES_PER_WORK = 2
+_USUAL_TRIANGLES = 8  # near a probe, which its own work pays for
 _RAY_TRIANGLES_PER_WORK = 4
 _WORK_PER_RADIUS = 5  # of a walk
 _WORK_PER_LOCATION = 2
@@ -66,8 +65,7 @@ def sweep(foot: Vec3, move: Vec3, params: ProbeParams) -> Contact:
         return sweep_over_steps(params.search.walker, params.terrain, foot, move)
     capsule = Capsule(to_world(foot + Vec3(0, 0, SKIN), params), size.radius - SKIN, size.height - 2 * SKIN)
     hit = params.terrain.geometry.sweep(capsule, move)
-    triangles = _extra_triangles(capsule.centre(), capsule.aabb_half_extents(), move * hit.fraction, params)
-    params.search.work += triangles // _SWEPT_TRIANGLES_PER_WORK
+    params.search.work += _extra_triangles(capsule.centre(), capsule.aabb_half_extents(), move * hit.fraction, params)
     return hit
 
 
