@@ -94,8 +94,11 @@ def in_force() -> dict[str, list[float]]:
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
         "A navigated jump": code("spatial.navigation.bake.links", "MAX_LINK_LENGTH"),
-        "Cells in one search through air or water; on a perch": code(
+        "Cells in one search through air or water, or across a deck; on a perch": code(
             "systems.navigation.off_mesh", "free_space.MAX_LATTICE_CELLS", "perches.MAX_PERCH_NODES"
+        ),
+        "Round trips, and seconds, within which two platforms must meet": code(
+            "systems.navigation.off_mesh.docks", "MAX_TRANSFER_TRIPS", "MAX_TRANSFER_SECONDS"
         ),
         "Places at which to board platforms": code("systems.navigation.off_mesh.docks", "MAX_DOCKS"),
         "Round trips for which a body tries to get on or off a platform": code(

@@ -40,7 +40,7 @@ def test_a_flier_soon_finds_the_windows_of_a_hall_with_pillars_and_rooms(seed):
     for goal in ((1.8 * half, random.uniform(-30, 30), 3), outside):
         assert scene.send(goal, 120) == "arrived"
         assert scene.end == pytest.approx(goal, abs=2)
-        assert seconds_of_waiting(scene) < 5
+        assert seconds_of_waiting(scene) < 8
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -57,7 +57,7 @@ def test_a_flier_finds_the_window_of_a_hall_of_obstacles():
         scene.sim.add_obstacle(low, high)
     scene.spawn((40, -50, 3), "flying")
     assert scene.send((60, 10, 3), 60) == "arrived"
-    assert seconds_of_waiting(scene) < 5
+    assert seconds_of_waiting(scene) < 8
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -38,6 +38,7 @@ class LatticeNode:
     level: u8 = 0
     is_walked_to: bool = False  # the way between it and its parent is along the navmesh
     delay: u8 = 0  # it waits for all the nodes of its side that have less
+    is_expanded: bool = False  # once. If it is pushed again, it is deferred
 
 
 @struct
@@ -107,7 +108,7 @@ class Lattice:
         node = self.nodes[number]
         side = node.side
         estimate = node.cost + _HEURISTIC_WEIGHT * (self.ends[1 - side] - node.position).length()
-        estimate *= _DEFERRAL if node.level == self.deferred_level else 1.0
+        estimate *= _DEFERRAL if node.level == self.deferred_level or node.is_expanded else 1.0
         estimate += _METRES_PER_DELAY * node.delay
         entry = int(min(estimate * _KEYS_PER_METRE, 2e9)) << 32 | number
         at = self.heap_sizes[side]

@@ -1,7 +1,7 @@
 """The search through air or water, or on foot with no navmesh: A* from both ends over a growing lattice.
 
-A node moves to each cell next to its own, and one with a wide cell then looks for openings there. The two sides get
-the same work, so a closed room is soon exhausted from within.
+A node moves to each cell next to its own, and one with a wide cell later looks for openings there. The two sides
+share the work, so a closed room is soon exhausted from within.
 """
 
 from warband.components.off_mesh import Medium, OffMeshEnd, OffMeshStage
@@ -110,6 +110,9 @@ def _has_failed(params: ProbeParams) -> bool:
 def _expand(number: int, params: ProbeParams) -> None:
     search = params.search
     lattice, side = search.lattice, search.side
+    if lattice.nodes[number].is_expanded:
+        begin_scan(number, params)
+        return
     is_spare, is_wide = lattice.nodes[number].delay > 0, lattice.nodes[number].level > WALL_LEVEL
     search.spares[side] = max(search.spares[side] + (1 if is_spare else -_SPARES_PER_NODE), 0)
     if search.spares[side] > _MAX_SPARES:
@@ -121,8 +124,9 @@ def _expand(number: int, params: ProbeParams) -> None:
     for face in range(4 if is_on_foot(params) else 6):
         if search.stage == OffMeshStage.EXPANDING:
             _explore(number, axis_of(face), params)
-    if is_wide:
-        begin_scan(number, params)
+    if is_wide:  # its cell is scanned later, as that may cost much and not be needed
+        lattice.nodes[number].is_expanded = True
+        lattice.push(number)
 
 
 @jit(inline=False)

@@ -11,7 +11,7 @@ from warband.systems.navigation.off_mesh.diving import begin_dive, seed_surface
 from warband.systems.navigation.off_mesh.free_space import begin_between, expand_free_space
 from warband.systems.navigation.off_mesh.paths import smooth_path
 from warband.systems.navigation.off_mesh.perches import begin_descent, expand_perch
-from warband.systems.navigation.off_mesh.probes import WORK_PER_SWEEP, ProbeParams
+from warband.systems.navigation.off_mesh.probes import ProbeParams
 from warband.systems.navigation.off_mesh.rides import begin_rides, search_rides
 
 
@@ -78,8 +78,8 @@ def _begin_flight(probes: ProbeParams) -> None:
     search = probes.search
     query, route = search.query, search.route
     navmesh, size = probes.navmeshes.meshes[query.navmesh_row], probes.navmeshes.sizes[query.navmesh_row]
-    corridor, sweeps = fly_over(probes.terrain.geometry, navmesh, size, query.start, query.target)
-    search.work += WORK_PER_SWEEP * sweeps
+    corridor, work = fly_over(probes.terrain.geometry, navmesh, size, query.start, query.target)
+    search.work += work
     if corridor.count > 0 and not query.is_blocked:
         route.append(query.start)
         for row in range(corridor.count):

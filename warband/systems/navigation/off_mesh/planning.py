@@ -51,8 +51,8 @@ from warband.systems.navigation.route_state import OffMeshRequest, begin_phase, 
 
 MAX_OFF_MESH_LEGS = 64  # on the way to one goal, after which it gives up
 
-_MIN_WORK = 720_000  # in a second
-_MAX_WORK = 1_800_000  # likewise: it is all done on one thread
+_MIN_WORK = 480_000  # in a second
+_MAX_WORK = 1_200_000  # likewise: it is all done on one thread
 _WORK_PER_REQUEST = 20
 
 

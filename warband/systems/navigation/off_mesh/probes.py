@@ -10,6 +10,7 @@ from warband.spatial import Capsule, Contact
 from warband.spatial.navigation.goal_location import can_reach
 from warband.spatial.navigation.navmesh import NO_POLYGON, AgentSize, NavPoint
 from warband.spatial.navigation.search_pool import SearchPool
+from warband.systems.navigation.flight_planning import extra_triangles
 from warband.systems.navigation.location import navmesh_position
 from warband.systems.navigation.off_mesh.requests import is_submerged
 from warband.systems.navigation.off_mesh.walking import SKIN, sweep_over_steps, walk_towards
@@ -17,7 +18,6 @@ from warband.systems.navigation.off_mesh.walking import SKIN, sweep_over_steps, 
 WORK_PER_SWEEP = 6
 WORK_PER_RAY = 2
 
-_USUAL_TRIANGLES = 8  # near a probe, which its own work pays for
 _RAY_TRIANGLES_PER_WORK = 4
 _WORK_PER_RADIUS = 5  # of a walk
 _WORK_PER_LOCATION = 2
@@ -64,27 +64,20 @@ def sweep(foot: Vec3, move: Vec3, params: ProbeParams) -> Contact:
     if is_on_foot(params):
         return sweep_over_steps(params.search.walker, params.terrain, foot, move)
     capsule = Capsule(to_world(foot + Vec3(0, 0, SKIN), params), size.radius - SKIN, size.height - 2 * SKIN)
-    hit = params.terrain.geometry.sweep(capsule, move)
-    params.search.work += _extra_triangles(capsule.centre(), capsule.aabb_half_extents(), move * hit.fraction, params)
+    geometry = params.terrain.geometry
+    hit = geometry.sweep(capsule, move)
+    params.search.work += extra_triangles(geometry, capsule.centre(), capsule.aabb_half_extents(), move * hit.fraction)
     return hit
 
 
 @jit(inline=False)
 def is_in_sight(start: Vec3, end: Vec3, params: ProbeParams) -> bool:
     params.search.work += WORK_PER_RAY + int(0.1 * min((end - start).length(), 400.0))
-    hit = params.terrain.geometry.ray(to_world(start, params), end - start)
-    triangles = _extra_triangles(to_world(start, params), Vec3(0, 0, 0), (end - start) * hit.fraction, params)
+    geometry = params.terrain.geometry
+    hit = geometry.ray(to_world(start, params), end - start)
+    triangles = extra_triangles(geometry, to_world(start, params), Vec3(0, 0, 0), (end - start) * hit.fraction)
     params.search.work += triangles // _RAY_TRIANGLES_PER_WORK
     return not hit.found
-
-
-@jit(inline=False)
-def _extra_triangles(centre: Point, half_extents: Vec3, move: Vec3, params: ProbeParams) -> int:
-    """How many more of the level's triangles than usual are near a moving box."""
-    count = 0
-    for _ in params.terrain.geometry.bvh.along(centre, half_extents, move):
-        count += 1
-    return max(count - _USUAL_TRIANGLES, 0)
 
 
 @jit(inline=False)
