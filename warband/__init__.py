@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from warband.viewer.playing import play
     from warband.viewer.view import View
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "FEATURES",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from warband.ecs.reflection import ByteRows
 from warband.errors import NetworkError
 
-VERSION = 3  # of everything on the wire. Any change to a message needs a new one
+VERSION = 4  # of everything on the wire. Any change to a message needs a new one
 MAX_DATAGRAM = 1100  # bytes: with QUIC's own, it fits the 1,200 that every path must carry
 MAX_UNPACKED = 2**26  # bytes that a message from a server may unpack to
 MAX_SLOTS = 2**25  # entities at once in a server's world

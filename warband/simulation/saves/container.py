@@ -20,7 +20,7 @@ from warband.ecs.storage.memory_limit import memory_limit
 from warband.errors import SaveError, WarbandError
 from warband.simulation.atomic_write import replace_file
 
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 2**34  # unpacked; and at most a third of the machine's memory, as loading holds three copies
 MAX_MANIFEST_BYTES = 2**28
 
