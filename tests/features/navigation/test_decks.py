@@ -72,6 +72,15 @@ def test_one_finds_the_way_across_a_cluttered_deck_and_back(seed):
         assert hero.position == pytest.approx(ship.world(goal), abs=0.7)
 
 
+def test_nobody_arrives_through_a_wall_on_a_deck():
+    ship = Ship([((-12, -6, -0.3), (12, 6, 0)), ((0, -6, 0), (0.2, 4, 2.5))], velocity=(2, 0, 0))
+    hero = ship.sim.spawn("soldier", at=(-1, -4, 0))
+    ship.sim.step(5)
+    hero.go_to(ship.world((1, -4, 0)), within=4)
+    assert finish(ship.sim, hero, 25) == "arrived"
+    assert (hero.position - ship.world((0, 0, 0)))[0] > 0.2
+
+
 def test_a_door_on_a_deck_that_is_too_narrow_is_no_way():
     ship = Ship(yard(np.random.default_rng(0), is_open=False), velocity=(2, 0, 0))
     hero = ship.sim.spawn("soldier", at=(-11, 0, 0))

@@ -69,14 +69,20 @@ def update_avoidance(
 @jit
 def aim_straight(me: Entity, agent: Agent, goal: Mut[Goal], params: AvoidanceParams) -> None:
     """Point `Goal.direction` straight at the goal, and arrive if it is reached."""
+    if head_straight(me, agent, goal, params):
+        arrive(me, goal, params.arrivals)
+
+
+@jit
+def head_straight(me: Entity, agent: Agent, goal: Mut[Goal], params: AvoidanceParams) -> bool:
+    """Point `Goal.direction` straight at the goal. Returns whether that is within reach."""
     offset = params.neighbours.frames.to_own_axes(me, goal.position - agent.position)
     move = offset if agent.mode == Mode.FLYING else offset.flat()
     goal.direction = move.normalized()
     goal.distance = move.length()
     goal.guidance = Guidance.STRAIGHT
     goal.guided_speed = math.inf
-    if is_at_goal(goal, offset, agent.height):
-        arrive(me, goal, params.arrivals)
+    return is_at_goal(goal, offset, agent.height)
 
 
 @jit
