@@ -85,8 +85,8 @@ def _as_finite_array(value: ArrayLike, name: str) -> Floats:
     """An array of any shape, of finite numbers within `MAX_MAGNITUDE` of zero."""
     try:
         array = np.asarray(value)
-    except ValueError:  # rows of different lengths
-        array = np.asarray(None)
+    except ValueError:
+        raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give numbers, in rows of one length.") from None
     if array.dtype.kind not in "biuf":
         raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give numbers.")
     array = array.astype(np.float64, copy=False)

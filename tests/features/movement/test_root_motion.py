@@ -171,7 +171,7 @@ def test_a_wall_stops_a_dash_and_leaves_it_no_speed():
         (lambda body: body.start_motion("constant", 1, velocity=(1, 0, 0), end="stop"), "end of motion"),
         (lambda body: body.start_motion("to_entity", 1, target=[1, 2]), "2 characters"),
         (lambda body: body.launch((math.nan, 0, 0)), "finite"),
-        (lambda body: body.teleport((1, 2)), "shape"),
+        (lambda body: body.teleport((1, 2, 3, 4)), "shape"),
         (lambda body: body.set_mode("flyng"), "Did you mean 'flying'"),
         (lambda body: body.set_mode("custom", 256), "0 to 255"),
         (lambda body: body.set_gravity((0, 0, 0)), "zero"),

@@ -24,6 +24,7 @@ from warband.simulation.command_order import MOVEMENT_COMMANDS, PLACEMENT_COMMAN
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property, to_vector
 from warband.simulation.members.results import Records, build_records, codes_to_names
+from warband.simulation.spawn_places import places_for_bodies
 
 _MODE_NAMES = Names("mode", [mode.value for mode in Mode])
 _SHAPE_NAMES = Names("shape of motion", map(str, MotionShape))
@@ -95,7 +96,7 @@ class MovementMembers(EffectMembers):
 
     def teleport(self, to: ArrayLike, yaw: ArrayLike | None = None) -> None:
         """Put it at rest there on the next tick, or as near as it fits. A "placed" event says whether it did."""
-        places = self._points(to, "to")
+        places = places_for_bodies(self._context, self._read(Body)["kind"], to, "to")
         if yaw is None:
             self._flush_pending(*PLACEMENT_COMMANDS)
         yaws = self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")

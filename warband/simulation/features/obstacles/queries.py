@@ -7,7 +7,6 @@ from warband.arguments import Floats
 from warband.components.obstacles import Obstacle, ObstacleBounds, ObstacleMeshes, ObstacleScratch, PlacedObstacles
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Span, Time, World, copy, dtype_of, f32, f64, native
-from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.spatial import Capsule
 from warband.spatial.buffers import find_key
@@ -16,7 +15,6 @@ from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.collision.obstacle_store import ObstacleShape
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.obstacles.placement import check_obstacle, shape_of, update_terrain
-from warband.systems.obstacles.settling import ITEM_RADIUS
 
 _OBSTACLE_BYTES = np.dtype((np.void, dtype_of(Obstacle).itemsize))
 
@@ -70,16 +68,6 @@ def move_out_of_obstacles(terrain: Terrain, seconds: f64, radius: f32, height: f
             place = find_nearest_free_place(terrain, capsule, seconds, needs_floor=True)
             if place.found:
                 feet[row] = place.position
-
-
-def place_for_item(context: Context, at: ArrayLike) -> Point:
-    """The place that was given for an item, or the nearest free one if an obstacle is there."""
-    world = context.world
-    places = np.array(batch_arguments.as_points(at, "at", 1), order="C")
-    terrain = current_terrain(world)
-    if terrain.geometry.obstacles.digest:
-        move_out_of_obstacles(terrain, world.resource(Time).seconds, ITEM_RADIUS, 0, places)
-    return Point(*places[0])
 
 
 def cast_rays(
