@@ -1,5 +1,7 @@
 """`AbilityLookup` and the buttons of `Intent`, held against really pressing."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -79,6 +81,78 @@ def test_the_cooldown_counts_down_to_the_tick_on_which_it_is_ready():
         sim.step()
         assert asked.cooldown == pytest.approx(max(0.33 - tick / 60, 0), abs=1e-5)
         assert asked.ready == (asked.cooldown == 0)
+
+
+def forecast_and_wait(sim, hero, ability):
+    """Presses on every tick until it starts. Gives the first forecast, and the seconds that it took."""
+    asked = sim.world.get(hero.id, Asked)
+    asked.ability = sim.content[ABILITIES].row(ability)
+    forecasts = []
+    for _ in range(300):
+        forecasts.append(hero.cooldown(ability))
+        hero.press(ability)
+        sim.step()
+        assert asked.cooldown == pytest.approx(forecasts[-1], abs=1e-5)
+        assert asked.ready == (forecasts[-1] == 0)
+        if asked.ready:
+            assert np.diff(forecasts[:-1]) == pytest.approx(-1 / 60, abs=1e-5)
+            return forecasts[0], (len(forecasts) - 1) / 60
+    return forecasts[0], math.inf
+
+
+def test_with_no_charge_left_the_cooldown_is_the_time_until_the_next():
+    sim = arena(features=["mobility", "melee", ASKING])
+    hero = sim.spawn("soldier", at=(-40, 0, 0))
+    for _ in range(2):
+        assert hero.cooldown("dash") == 0
+        hero.press("dash")
+        sim.step(15)
+    assert forecast_and_wait(sim, hero, "dash") == pytest.approx((0.75, 0.75), abs=1e-5)
+    sim.step(80)
+    hero.set_attribute("dash_charges", 0)
+    sim.step()
+    forecast, waited = forecast_and_wait(sim, hero, "dash")
+    assert 1 < forecast == pytest.approx(waited, abs=1e-5)
+
+
+def test_the_cooldown_foretells_when_periodic_effects_make_up_a_cost():
+    random = np.random.default_rng(2)
+    effects = {"hush": {"duration": {"caller": "seconds"}, "grants": ["State.Hushed"]}}
+    for number in range(12):
+        effects[f"well{number}"] = {
+            "period": round(random.uniform(0.01, 0.6), 3),
+            "plus": {"mana": float(random.integers(1, 5) / 4)},
+            **({"infinite": True} if number % 4 == 0 else {"duration": round(random.uniform(0.5, 2), 3)}),
+            **({"ongoing": {"none": ["State.Hushed"]}} if number < 9 else {}),
+            "on_resume": ["keep", "restart", "fire_and_restart"][number % 3],
+        }
+    sim = arena(MANA, SPELLS, {"effects": effects}, features=["mobility", "melee", ASKING])
+    waits = []
+    for _ in range(40):
+        hero = sim.spawn("soldier", at=(0, 0, 0))
+        hero.set_attribute("mana", -1)
+        for number in random.choice(12, random.integers(2, 5), replace=False):
+            hero.apply_effect(f"well{number}")
+        hero.apply_effect("hush", seconds=round(random.uniform(0, 1), 3))
+        sim.step()
+        forecast, waited = forecast_and_wait(sim, hero, "bolt")
+        assert forecast > 4.9 if waited == math.inf else waited - 1 / 60 < forecast < waited + 1e-5
+        waits.append(forecast)
+        hero.despawn()
+    assert 0 < np.isinf(waits).sum() < 20
+
+
+def test_a_cost_that_is_far_off_is_foretold_at_once_and_one_above_the_maximum_is_never_met():
+    content = {
+        "attributes": {"mana": {"max": 2e6}},
+        "effects": {"drip": {"infinite": True, "period": 0.01, "plus": {"mana": 0.25}}},
+    }
+    sim = arena(content, content_granting(wish={"cost": {"mana": 1e6}}, miracle={"cost": {"mana": 3e6}}))
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    hero.apply_effect("drip")
+    sim.step(60)
+    assert hero.cooldown("wish") == pytest.approx(40_000 - 1)
+    assert hero.cooldown("miracle") == math.inf
 
 
 def test_what_is_no_character_is_never_ready_and_a_bad_code_is_a_fault():

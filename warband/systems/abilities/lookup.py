@@ -3,14 +3,14 @@
 from warband.components.abilities import AbilityRefusal, Loadout
 from warband.components.attributes import AttributeLookup, AttributeValues, AttributeView
 from warband.components.body import Body
-from warband.components.effects import NO_ROW, EffectList, EffectPool
+from warband.components.effects import EffectList, EffectPool
 from warband.components.movement import Movement
 from warband.components.tags import TagLookup
 from warband.content.rule_table.table import AbilityRule, RuleTable
 from warband.ecs import Entity, Lookup, Time, bundle, f32, jit
 from warband.kernel.primitives import writable
 from warband.systems.abilities.activation import find_refusal
-from warband.systems.effects.application import find_effect
+from warband.systems.abilities.cooldown import find_cooldown
 
 
 @bundle
@@ -48,12 +48,14 @@ class AbilityLookup:
 
     @jit
     def cooldown(self, who: Entity, ability: int) -> f32:
-        """The seconds that are left of its cooldown as this tick begins, or 0."""
-        effect = self._rule_of(ability).cooldown
-        row = find_effect(self._pool, self._effect_lists[who], effect) if who in self._effect_lists else NO_ROW
-        if row == NO_ROW or self._pool.rows[row].suspended:
+        """As `Character.cooldown`, as this tick begins. 0 for whatever is no character."""
+        rule = self._rule_of(ability)
+        if who not in self._effect_lists:
             return f32(0)
-        return f32(max(self._pool.rows[row].ends_at - self._time.seconds, 0.0))
+        attributes = self._attributes_of(who)
+        return f32(
+            find_cooldown(self._rules, self._pool, rule, self._effect_lists[who], attributes, self._time.seconds)
+        )
 
     @jit
     def _rule_of(self, ability: int) -> AbilityRule:
@@ -63,7 +65,7 @@ class AbilityLookup:
 
     @jit
     def _attributes_of(self, who: Entity) -> AttributeView:
-        """The view has the type that the runtime writes through, but `find_refusal` only reads it."""
+        """The view has the type that the runtime writes through, but it is only read."""
         first = self._attributes.first[who]
         current = writable(first.current[:])
         base = writable(first.base[:])

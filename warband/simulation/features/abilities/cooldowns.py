@@ -3,25 +3,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.effects import NO_ROW, EffectList, EffectPool
+from warband.components.attributes import Attributes, MoreAttributes, view_attributes
+from warband.components.effects import EffectList, EffectPool
 from warband.content.rule_table.table import RuleTable
 from warband.ecs import Mut, Span, Time, World, f64, native
-from warband.systems.effects.application import find_effect
+from warband.systems.abilities.cooldown import find_cooldown
 
 
-def read_cooldowns(world: World, effect_lists: NDArray[np.void], ability: int) -> NDArray[np.float64]:
-    """The seconds that are left of an ability's cooldown, for the owner of each `EffectList`."""
+def read_cooldowns(
+    world: World, ability: int, effect_lists: NDArray[np.void], first: NDArray[np.void], more: NDArray[np.void]
+) -> NDArray[np.float64]:
+    """The seconds to wait for an ability, from each character's `EffectList`, `Attributes` and `MoreAttributes`."""
     seconds = np.zeros(len(effect_lists))
     resources = world.resource(RuleTable), world.resource(EffectPool), world.resource(Time)
-    find_cooldowns(*resources, effect_lists, ability, seconds)
+    find_cooldowns(*resources, ability, effect_lists, first, more, seconds)
     return seconds
 
 
 @native
 def find_cooldowns(
-    rules: RuleTable, pool: EffectPool, time: Time, effect_lists: Span[EffectList], ability: int, out: Mut[Span[f64]]
+    rules: RuleTable,
+    pool: EffectPool,
+    time: Time,
+    ability: int,
+    effect_lists: Span[EffectList],
+    first: Mut[Span[Attributes]],
+    more: Mut[Span[MoreAttributes]],
+    out: Mut[Span[f64]],
 ) -> None:
     for at, effect_list in enumerate(effect_lists):
-        row = find_effect(pool, effect_list, rules.abilities[ability].cooldown)
-        if row != NO_ROW and not pool.rows[row].suspended:
-            out[at] = max(pool.rows[row].ends_at - time.seconds, 0.0)
+        attributes = view_attributes(first[at], more[at])
+        out[at] = find_cooldown(rules, pool, rules.abilities[ability], effect_list, attributes, time.seconds)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.abilities import Activate, Equip, Loadout
-from warband.components.attributes import Attributes
+from warband.components.attributes import Attributes, MoreAttributes
+from warband.components.body import Body
 from warband.components.effects import EffectList
 from warband.components.life import Life, Respawn
 from warband.content.abilities.schema import ABILITIES, EQUIPMENT
@@ -12,6 +13,7 @@ from warband.simulation.features.abilities.cooldowns import read_cooldowns
 from warband.simulation.features.abilities.loadouts import wears_any
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_method
+from warband.simulation.spawn_places import places_for_bodies
 
 
 class AbilityMembers(EffectMembers):
@@ -26,10 +28,11 @@ class AbilityMembers(EffectMembers):
 
     @batch_method(float)
     def cooldown(self, ability: str) -> NDArray[np.float64]:
-        """The seconds that are left of an ability's cooldown, or 0."""
+        """The seconds until its cooldown is over and its cost is recharged. Infinity if nothing is recharging that."""
         row = self._context.content[ABILITIES].row(ability)
         self._require_character("cooldown")
-        return read_cooldowns(self._context.world, self._read(EffectList), row)
+        attributes = self._read(Attributes), self._read_optional(MoreAttributes)
+        return read_cooldowns(self._context.world, row, self._read(EffectList), *attributes)
 
     def equip(self, equipment: str) -> None:
         """Put equipment on as the next tick begins, in place of whatever is in its slot."""
@@ -49,7 +52,7 @@ class AbilityMembers(EffectMembers):
         """On the next tick, reset it to its kind's defaults, dead or not. By default it is where it was spawned."""
         self._require_character("respawn")
         lives = self._read(Life)
-        position = lives["home"] if at is None else self._points(at, "at")
+        position = lives["home"] if at is None else places_for_bodies(self._context, self._read(Body)["kind"], at, "at")
         self._send(Respawn, position=position, yaw=lives["home_yaw"] if yaw is None else self._numbers(yaw, "yaw"))
 
     def _change_equipment(self, equipment: str, member: str, worn: bool) -> None:
