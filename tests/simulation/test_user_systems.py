@@ -207,6 +207,24 @@ def test_an_unknown_name_is_refused(flat_level):
     assert "lost" not in sim.timings()
 
 
+@pytest.mark.parametrize(("after", "before"), [("navigation", "brains"), ("brains", "avoidance")])
+def test_names_never_reorder_the_built_in_systems(flat_level, after, before):
+    sim = wb.Simulation(flat_level, features=["navigation", "brains"])
+    order = list(sim.timings())
+    with pytest.raises(DefinitionError, match=f"would put '{after}' ahead of"):
+        sim.add_system(named("lost", after=[after], before=[before]), "input")
+    sim.step()
+    assert list(sim.timings()) == order
+
+    chain = [named("second", after=["mine"], before=[before])]
+    features = [
+        wb.Feature("other", systems={"input": chain}),
+        wb.Feature("mine", systems={"input": [named("first", after=[after])]}),
+    ]
+    with pytest.raises(DefinitionError, match="cannot be placed"):
+        wb.Simulation(flat_level, features=["navigation", "brains", *features])
+
+
 # Groups.
 
 SCENE = """

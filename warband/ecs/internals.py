@@ -133,6 +133,10 @@ def allow_names_in_ordering(schedule: Schedule) -> None:
     schedule._allows_names = True
 
 
+def systems_in_order(schedule: Schedule) -> list[System]:
+    return [entry.system for entry in schedule._order]
+
+
 def names_in_ordering(system: System) -> tuple[list[str], list[str]]:
     """The names in a system's `before`, and those in its `after`."""
     before = [each for each in system._before if isinstance(each, str)]

@@ -46,7 +46,19 @@ def add_to_schedule(schedule: Schedule, system: System, stage: str, features: Se
     earlier = [each for name in after for each in _systems_named(name, system, stage, features)]
     if later and all(each in _OPENING for each in later):
         later = _INPUT
+    built_in = _built_in_order(schedule)
     schedule.add(system, stage, before=[each for each in later if each not in _OPENING], after=earlier)
+    for was, now in zip(built_in, _built_in_order(schedule), strict=False):
+        if was is not now:
+            schedule.remove(system)
+            raise DefinitionError(
+                f"System {system.name} cannot be placed: it would put {_OWNERS[now]!r} ahead of {_OWNERS[was]!r}, but "
+                f"{was.name} runs before {now.name}. Drop a name from a `before` or an `after`."
+            )
+
+
+def _built_in_order(schedule: Schedule) -> list[System]:
+    return [each for each in internals.systems_in_order(schedule) if _is_built_in(each)]
 
 
 def _require_features(system: System, features: Sequence[Feature]) -> None:
