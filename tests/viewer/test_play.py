@@ -13,7 +13,7 @@ from warband.errors import UsageError
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
-from warband.viewer import draw_context
+from warband.viewer import draw_context, level_renderer
 from warband.viewer.palette import TEAMS
 
 FRENCH = dict(zip("QWASDZM", "azqsdw,", strict=True)) | {"SEMICOLON": "m", "PERIOD": ":", "P": "p"}
@@ -93,7 +93,7 @@ def test_the_drawing_is_on_top_and_lines_up_with_the_bodies(sim, hero, tmp_path)
     def draw(surface, view):
         if sim.tick == 1:
             hero.press("dash")  # which widens the view
-        pixel = view.to_screen(view.poses([other.id]).positions[0])
+        pixel = view.to_screen(view.poses(other).positions[0])
         assert surface.get_at(pixel - (0.2 * view.scale, 0))[:3] == TEAMS[1]
         assert view.to_world(pixel) == pytest.approx((3, 9))
         assert np.diff(view.to_screen([(0, 0), (1, 2)]), axis=0)[0] == pytest.approx((view.scale, -2 * view.scale))
@@ -104,6 +104,16 @@ def test_the_drawing_is_on_top_and_lines_up_with_the_bodies(sim, hero, tmp_path)
     wb.play(sim, hero, draw=draw, frames=15, screenshot=tmp_path / "last.png")
     assert (sim.tick, len(scales) > 5) == (15, True)
     assert pygame.image.load(tmp_path / "last.png").get_at((20, 20)) == pygame.Color("magenta")
+
+
+def test_a_screenshot_has_the_level_in_full_detail_on_a_slow_machine(tmp_path, monkeypatch):
+    sim = wb.Simulation(wb.Level.from_grid(np.eye(9, 40), cell=3), features=[])
+    for budget in (0, 60):
+        monkeypatch.setattr(level_renderer, "TILE_BUDGET_SECONDS", budget)
+        snapshot = sim.snapshot()
+        wb.play(sim, frames=2, screenshot=tmp_path / f"{budget}.png")
+        sim.restore(snapshot)
+    assert (tmp_path / "0.png").read_bytes() == (tmp_path / "60.png").read_bytes()
 
 
 def test_each_event_is_given_once_even_when_paused(sim, hero):
@@ -168,6 +178,7 @@ def test_misuse_is_refused(sim, hero, flat_level):
         ((sim, stranger), {}, "of this simulation"),
         ((sim, sim.crowd()), {}, "Give one Character"),
         ((sim,), {"draw": 3}, "Give a function"),
+        ((sim,), {"keys": {"dash": "x"}}, "`keys` is .* TOML file"),
         ((sim,), {"frames": -1}, "0 or more"),
         ((sim,), {"screenshot": "a.bmp"}, "ends in .png"),
         ((sim,), {"draw": lambda _, view: view.to_screen(3)}, r"Give one \(x, y\)"),

@@ -37,6 +37,7 @@ class LevelRenderer:
         self._mosaic: pygame.Surface | None = None  # the tiles round the view, at its scale
         self._mosaic_key: object = None
         self.has_all_tiles = False
+        self.waits_for_tiles = False  # however long the frame then takes
         self.set_ceiling(self._map.ceiling)
 
     @property
@@ -86,7 +87,7 @@ class LevelRenderer:
 
     def _build_mosaic(self, pixel_size: float, columns: range, rows: range) -> pygame.Surface:
         mosaic = pygame.Surface((len(columns) * TILE_SIZE, len(rows) * TILE_SIZE))
-        deadline = perf_counter() + TILE_BUDGET_SECONDS
+        deadline = math.inf if self.waits_for_tiles else perf_counter() + TILE_BUDGET_SECONDS
         middle = (columns.start + columns.stop - 1) / 2, (rows.start + rows.stop - 1) / 2
         self.has_all_tiles = True
         for column, row in sorted(((c, r) for c in columns for r in rows), key=lambda tile: math.dist(tile, middle)):

@@ -43,6 +43,8 @@ def play(
         raise UsageError(f"`hero` is {hero!r:.80}. Give one Character of this simulation, or None to watch.")
     if draw is not None and not callable(draw):
         raise UsageError(f"`draw` is {draw!r:.60}. Give a function that takes a pygame surface and a View.")
+    if not isinstance(keys, str | os.PathLike | None):
+        raise UsageError(f"`keys` is {keys!r:.60}. Give the path of a TOML file of bindings.")
     frames = None if frames is None else as_non_negative_integer(frames, "frames")
     check_can_play(screenshot, "`screenshot`")
     scene = ViewerScene(str(title), sim, Stepper(sim, max_catch_up=MAX_CATCH_UP), hero)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.adapters import Poses
 from warband.arguments import Floats, as_coordinates
 from warband.errors import UsageError
+from warband.simulation.characters import Character, Crowd
 from warband.simulation.members.results import Records
 from warband.viewer.camera import Camera
 from warband.viewer.scene import ViewerScene
@@ -33,9 +34,9 @@ class View:
         offsets = _as_pairs(pixels, "pixels") / (self.scale, -self.scale)
         return np.asarray(offsets + self._camera.to_world((0, 0)))
 
-    def poses(self, ids: ArrayLike | None = None) -> Poses:
+    def poses(self, ids: Crowd | Character | ArrayLike | None = None) -> Poses:
         """Where these bodies, or all, are drawn. That is up to a tick behind their `position`."""
-        return self._driver.poses(ids)
+        return self._driver.poses(ids.id if isinstance(ids, Crowd | Character) else ids)
 
     def events(self, name: str) -> Records:
         """The events since the frame before. Each is given on one frame only."""

@@ -79,6 +79,7 @@ class Window:
     def run(self, frames: int | None = None) -> None:
         clock = pygame.time.Clock()
         while self.is_open and frames != 0:
+            self.renderer.level_renderer.waits_for_tiles = frames == 1  # the last frame may be a screenshot
             self.run_frame(clock.tick(FRAME_RATE) / 1000)
             frames = frames and frames - 1
 
