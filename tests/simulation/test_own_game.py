@@ -83,10 +83,36 @@ def test_nobody_is_spawned_in_or_on_the_wall_of_a_grid():
         sim.spawn("soldier", at=(1, 3))
 
 
+def test_teleports_respawns_items_and_paths_take_two_numbers_as_a_spawn_does():
+    level = wb.Level.from_boxes([((0, 0, 1), (20, 9, 2)), ((10, 0, 3.2), (14, 9, 3.4))])
+    child = {"kinds": {"child": {"extends": "soldier", "height": 1}}}
+    sim = wb.Simulation(level, features=["mobility", "navigation"], content=[child])
+    pair = sim.spawn("soldier", at=(1, 1)) + sim.spawn("child", at=(1, 5))
+    pair.teleport([(12, 1), (12, 5)])
+    sim.step()
+    assert pair.position == pytest.approx(np.array([(12, 1, 3.4), (12, 5, 2)]), abs=0.03)
+    pair[0].respawn((5, 5))
+    sim.spawn_pickup("mma4", at=(5, 5), on_touch=True)
+    sim.step(5)
+    assert pair[0].position == pytest.approx((5, 5, 2), abs=0.03)
+    assert pair[0].wears("mma4")
+    assert sim.path((1, 1), (8, 8)) == pytest.approx(sim.path((1, 1, 2), (8, 8, 2)))
+    assert sim.path((1, 1), (27, 2)) is None
+
+    before = sim.checksum()
+    for call in (pair.teleport, pair.respawn, lambda at: sim.spawn_pickup("mma4", at)):
+        with pytest.raises(UsageError, match=r"\(27, 2\), where there is no floor"):
+            call((27, 2))
+    with pytest.raises(UsageError, match="rows of one length"):
+        pair.teleport([(1, 1), (1, 5, 2)])
+    assert sim.checksum() == before
+
+
 def test_a_union_keeps_order_and_has_each_once(sim, crowd, flat_level):
     assert list(crowd[[4, 1, 4]] + crowd[:3]) == [crowd[row] for row in (4, 1, 0, 2)]
     assert list(crowd[5] + crowd[:1] + crowd[3]) == [crowd[5], crowd[0], crowd[3]]
-    assert len(sum([crowd[:2], crowd[3:]], sim.crowd([]))) == 5
+    assert list(crowd[2] + crowd[1]) == [crowd[2], crowd[1]]
+    assert len(sum([crowd[:2], crowd[3:]], sim.crowd([]))) == len(sum([crowd[:2], crowd[3:]])) == 5
     for other in (3, crowd.id, wb.Simulation(flat_level, features=[]).crowd()):
         with pytest.raises(UsageError, match="cannot be added"):
             crowd + other
@@ -177,7 +203,7 @@ def test_misuse_changes_nothing(sim, crowd):
         (lambda: with_gone.set_attribute("health", 1), EntityError, "despawned"),
         (lambda: with_gone.steer(forward=1), EntityError, "despawned"),
         (lambda: with_gone.hold("jump"), EntityError, "despawned"),
-        (lambda: with_gone.position, EntityError, "despawned"),
+        (lambda: with_gone.position, EntityError, r"despawned. Use `crowd.existing\(\)`"),
         (lambda: with_gone[-1].attribute("health"), EntityError, "despawned"),
     ]:
         with pytest.raises(error, match=message):

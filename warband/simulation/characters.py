@@ -57,6 +57,13 @@ class Character(SingleCharacter, AllMembers):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Character) and self._context is other._context and self.id == other.id
 
+    def __add__(self, other: Crowd | Character) -> Crowd:
+        """The union: this one and then the others, each once."""
+        return self._as_crowd() + other
+
+    def _as_crowd(self) -> Crowd:
+        return Crowd(self._context, self._ids)
+
     def __hash__(self) -> int:
         return hash(self.id)
 
@@ -98,22 +105,19 @@ class Crowd(AllMembers):
 
     def __add__(self, other: Crowd | Character) -> Crowd:
         """The union: these and then the others, each once."""
-        return self._union(self, other)
+        if not isinstance(other, AllMembers) or other._context is not self._context:
+            raise UsageError(f"{other!r:.60} cannot be added to a crowd. Give characters of the same simulation.")
+        ids = np.concatenate([self._ids, other._ids])
+        _, first_rows = np.unique(ids, return_index=True)
+        return type(self)(self._context, ids[np.sort(first_rows)])
 
-    def __radd__(self, other: Character) -> Crowd:
-        return self._union(other, self)
+    def __radd__(self, other: int) -> Crowd:
+        """For `sum`, which starts from 0."""
+        return self + self if type(other) is int and other == 0 else NotImplemented
 
     def existing(self) -> Crowd:
         """Those that have not been despawned. The dead still exist."""
         return self[self.exists]
-
-    def _union(self, *parts: Crowd | Character) -> Crowd:
-        for part in parts:
-            if not isinstance(part, AllMembers) or part._context is not self._context:
-                raise UsageError(f"{part!r:.60} cannot be added to a crowd. Give characters of the same simulation.")
-        ids = np.concatenate([part._ids for part in parts])
-        _, first_rows = np.unique(ids, return_index=True)
-        return type(self)(self._context, ids[np.sort(first_rows)])
 
     def __repr__(self) -> str:
         return f"<Crowd of {len(self):,}>"

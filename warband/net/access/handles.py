@@ -130,6 +130,9 @@ class ClientCharacter(_ClientMembers, Character):
 
     __slots__ = ()
 
+    def _as_crowd(self) -> Crowd:
+        return ClientCrowd(self._context, self._ids)
+
 
 @_keeping_to_rules
 class ClientCrowd(_ClientMembers, Crowd):

@@ -82,7 +82,8 @@ class Members:
         """The ids, after a check that none has been despawned. The dead still exist."""
         present = np.asarray(self._context.world.is_alive(self._ids))
         if not present.all():
-            raise EntityError(f"Character {self._ids[~present][0]} has been despawned. Check `exists` before using it.")
+            remedy = "Check `exists` before using it" if isinstance(self, SingleCharacter) else "Use `crowd.existing()`"
+            raise EntityError(f"Character {self._ids[~present][0]} has been despawned. {remedy}.")
         return self._ids
 
     def _read(self, component: type[object]) -> NDArray[np.void]:

@@ -29,7 +29,7 @@ def pack_setup(sim: Simulation) -> bytes:
 
 def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1) -> Simulation:
     """A simulation with no entities. `features` are those of the user's own that it may need."""
-    with reading("The simulation's setup"):
+    with reading("The server's game"):
         chunk = unpack(data, b"SETP", MAX_SETUP_BYTES)
         manifest = chunk.manifest
         chosen = saved_features(manifest, features)
