@@ -33,6 +33,7 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.features.movement.places import find_spawn_places
 from warband.simulation.features.navigation.navigator import provide_navmeshes
 from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.features.obstacles.members import ObstacleMembers
@@ -44,7 +45,6 @@ from warband.simulation.requests import Requests
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
 from warband.simulation.scheduling import add_to_schedule, build_schedule, schedule_alone
 from warband.simulation.snapshots import SimulationSetup, SimulationSnapshot
-from warband.simulation.spawn_places import find_spawn_places
 from warband.simulation.spawning import spawn_batch, spawn_requested
 from warband.spatial import Level
 from warband.systems.navigation.navigator import NavMeshWanted

@@ -11,8 +11,8 @@ from warband.errors import UsageError
 from warband.simulation import batch_arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
+from warband.simulation.features.movement.places import place_for_item
 from warband.simulation.sharing import Sharing
-from warband.simulation.spawn_places import place_for_item
 from warband.systems.mobility.pickups import carry_pickups, settle_pickups, take_pickups
 from warband.systems.order import systems_of
 

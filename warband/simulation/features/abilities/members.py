@@ -12,8 +12,8 @@ from warband.content.abilities.schema import ABILITIES, EQUIPMENT
 from warband.simulation.features.abilities.cooldowns import read_cooldowns
 from warband.simulation.features.abilities.loadouts import wears_any
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.movement.places import places_for_bodies
 from warband.simulation.members.base import Members, batch_method
-from warband.simulation.spawn_places import places_for_bodies
 
 
 class AbilityMembers(EffectMembers):

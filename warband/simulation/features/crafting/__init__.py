@@ -11,8 +11,8 @@ from warband.content.loading.files import builtin_file
 from warband.errors import UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.movement.places import place_for_item
 from warband.simulation.sharing import Sharing
-from warband.simulation.spawn_places import place_for_item
 from warband.systems.crafting import carry_stations, settle_stations
 from warband.systems.order import systems_of
 

@@ -15,8 +15,8 @@ from warband.ecs import u16, u32
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.movement.places import place_for_item
 from warband.simulation.sharing import Sharing
-from warband.simulation.spawn_places import place_for_item
 from warband.systems.order import systems_of
 
 

@@ -22,9 +22,9 @@ from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation.command_order import MOVEMENT_COMMANDS, PLACEMENT_COMMANDS
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.movement.places import places_for_bodies
 from warband.simulation.members.base import Members, batch_property, to_vector
 from warband.simulation.members.results import Records, build_records, codes_to_names
-from warband.simulation.spawn_places import places_for_bodies
 
 _MODE_NAMES = Names("mode", [mode.value for mode in Mode])
 _SHAPE_NAMES = Names("shape of motion", map(str, MotionShape))

@@ -10,8 +10,8 @@ from warband.content import KINDS
 from warband.content.navigation.schema import agent_size_of
 from warband.simulation.batch_arguments import as_places
 from warband.simulation.context import Context
+from warband.simulation.features.movement.places import floor_points
 from warband.simulation.features.obstacles.queries import current_terrain
-from warband.simulation.spawn_places import floor_points
 from warband.spatial.navigation.edit.editor import BakedNavMesh
 from warband.spatial.navigation.graph import NO_LINKS
 from warband.spatial.navigation.navmesh import FAR
