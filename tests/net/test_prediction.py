@@ -194,7 +194,7 @@ def test_a_custom_mode_is_predicted():
     match.run(300)
     assert match.real(client).position[2] == pytest.approx(5, abs=0.05)
     assert client.statistics.corrections == 0
-    with pytest.raises(wb.WarbandError, match="needs the feature 'climbing'"):
+    with pytest.raises(NetworkError, match="needs the feature 'climbing'"):
         match.join(features=[])
 
 

@@ -207,7 +207,7 @@ def test_an_unknown_name_is_refused(flat_level):
     assert "lost" not in sim.timings()
 
 
-@pytest.mark.parametrize(("after", "before"), [("navigation", "brains"), ("brains", "avoidance")])
+@pytest.mark.parametrize(("after", "before"), [("navigation", "brains"), ("navigation", "avoidance")])
 def test_names_never_reorder_the_built_in_systems(flat_level, after, before):
     sim = wb.Simulation(flat_level, features=["navigation", "brains"])
     order = list(sim.timings())

@@ -23,6 +23,13 @@ class Action(IntEnum):
     INTERACT = 8
 
 
+@jit
+def _bit_of(action: int) -> u64:
+    if not 0 <= action < MAX_ACTIONS:
+        raise ValueError("no action has this code; take it from `Action`, or from the content's actions")
+    return u64(1) << u64(action)
+
+
 @component
 class Intent:
     """A character's controls: the stick, the yaw and the buttons."""
@@ -36,18 +43,18 @@ class Intent:
 
     @jit
     def press(self: Mut["Intent"], action: int) -> None:
-        self.pressed |= u64(1) << u64(action)
+        self.pressed |= _bit_of(action)
 
     @jit
     def hold(self: Mut["Intent"], action: int) -> None:
         """Press it unless it is down already, and keep it down until `release`."""
-        bit = u64(1) << u64(action)
+        bit = _bit_of(action)
         self.pressed |= bit & ~self.held
         self.held |= bit
 
     @jit
     def release(self: Mut["Intent"], action: int) -> None:
-        self.held &= ~(u64(1) << u64(action))
+        self.held &= ~_bit_of(action)
 
     @jit
     def was_pressed(self, action: int) -> bool:

@@ -16,7 +16,7 @@ from warband.components.intent import Intent
 from warband.content import Names
 from warband.ecs import System, World
 from warband.ecs.storage.entities import as_ids
-from warband.errors import EntityError, KernelError, NetworkError, UsageError
+from warband.errors import EntityError, KernelError, NetworkError, SaveError, UsageError
 from warband.net import transport
 from warband.net.access.call_sender import CallSender
 from warband.net.access.handles import ClientSimulation
@@ -106,7 +106,11 @@ class Client:
             link.send(hello.encode(), reliable=True)
             welcome = handshake.Welcome.decode(self._await_messages(timeout, wait)[0])
             self._ticket = welcome.ticket
-            self._build(unpack_setup(welcome.setup, features), systems or {})
+            try:
+                setup = unpack_setup(welcome.setup, features)
+            except SaveError as error:
+                raise NetworkError(str(error)) from None
+            self._build(setup, systems or {})
             check_layouts(welcome.layouts, self.world)
             if welcome.obstacles:
                 self._handle_message(welcome.obstacles)

@@ -36,6 +36,8 @@ from warband.systems.navigation.search_state import (
 )
 
 _HEURISTIC_WEIGHT = 1.05  # a route may be this many times the shortest, and is far less on average
+_CLUTTERED_WEIGHT = 1.1  # among many obstacles, which the landmarks do not know of
+_MANY_OBSTACLES = 100
 _WORK_PER_REQUEST = 12  # for locating its ends and reading its corridor
 
 
@@ -153,7 +155,8 @@ def _may_search_from(route: Route, navmeshes: NavMeshes) -> bool:
 
 @jit
 def _fill_query(query: Mut[PathQuery], who: Entity, key: int, goal: Goal, route: Route, params: WorkerParams) -> None:
-    weight = f32(1) if route.needs_shortest else f32(_HEURISTIC_WEIGHT)
+    is_cluttered = len(params.search.terrain.geometry.obstacles.index) > _MANY_OBSTACLES
+    weight = f32(1) if route.needs_shortest else f32(_CLUTTERED_WEIGHT if is_cluttered else _HEURISTIC_WEIGHT)
     assign(query, PathQuery(who, key, route.navmesh_row, route.here, route.goal))
     query.choices = NO_CHOICES if route.flies else goal.choices
     query.link_speed = route.link_speed
