@@ -253,7 +253,8 @@ def test_a_relation_is_only_copied_out():
     [
         ("heading", 1.0, math.nan, "Host.value is nan"),
         ("heading", 1.0, "1", "Host.value is '1'"),
-        ("count", 1, 2**40, "State.count cannot hold"),
+        ("count", 1, 2**40, "Entity .*: A Host.value is 1099511627776, which its field cannot hold"),
+        ("count", 1, -1e30, "Host.value is -1e.30, which its field cannot hold"),
         ("place", (1, 2), (1, 2, 3), "2 numbers"),
         ("place", (1, 2), (1, math.inf), "Host.value is inf"),
         ("mood", Mood.CALM, "sad", "a member of Mood"),

@@ -40,6 +40,7 @@ class Barrier:
     point: Point = Point(0, 0, 0)  # to go to, and to strike at
     asks_again_at: f64 = 0.0  # seconds, before which it does not ask navigation for it
     is_asking: bool = False
+    may_have_new_way: bool = False  # an obstacle was broken after its order had ended, and before it could act on that
     # As of its last think:
     is_stopped: bool = False  # its order had ended for lack of a way
     is_target: bool = False

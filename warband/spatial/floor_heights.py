@@ -23,7 +23,8 @@ _PROBE_OFFSETS = (
     (-0.02, -0.01),
     (0.01, -0.02),
 )  # for a point on a wall's face
-_MIN_STOREY = 0.01  # metres: floors that are closer are one
+MIN_STOREY = 0.01  # metres: floors that are closer are one
+_MIN_TOP_AREA = 1e-9  # square metres, seen from above: a triangle with less is a wall
 
 
 @struct
@@ -92,6 +93,17 @@ def _find_heights(
         out[row] = table.height_at(points[row], headroom[row], walkable[row], lowest)
 
 
+def top_height(triangles: Floats, x: float, y: float) -> float | None:
+    """The height of the highest of (m, 3, 3) triangles at a horizontal position, or None if none is there."""
+    here = triangles[:, :, :2] - (x, y)
+    second, third = np.roll(here, -1, axis=1), np.roll(here, -2, axis=1)
+    weights = second[..., 0] * third[..., 1] - second[..., 1] * third[..., 0]
+    areas = weights.sum(axis=1)
+    is_over = (abs(areas) > _MIN_TOP_AREA) & (weights * np.sign(areas)[:, None] >= -_MIN_TOP_AREA).all(axis=1)
+    heights = (weights * triangles[:, :, 2]).sum(axis=1)[is_over] / areas[is_over]
+    return float(heights.max()) if len(heights) else None
+
+
 class FloorFinder:
     """Floor queries on one level, for Python. `walkable` is the least upward part of a floor's normal."""
 
@@ -125,7 +137,7 @@ class FloorFinder:
         lowest = -math.inf
         while not math.isnan(height := float(self._heights(below, headroom, walkable, lowest)[0])):
             heights.append(height)
-            lowest = height + _MIN_STOREY
+            lowest = height + MIN_STOREY
         return heights
 
     def lowest_heights(self, places: Floats, headroom: float, walkable: float) -> Floats:

@@ -116,7 +116,7 @@ class Level:
     @classmethod
     def from_triangles(cls, vertices: ArrayLike, faces: ArrayLike) -> "Level":
         """From (n, 3) vertices and (m, 3) numbers of them. Degenerate and repeated triangles are dropped."""
-        return cls(clean_mesh(vertices, faces))
+        return cls(clean_mesh(vertices, faces, welds_seams=True))
 
     @classmethod
     def from_boxes(cls, boxes: ArrayLike) -> "Level":

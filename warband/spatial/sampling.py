@@ -12,7 +12,7 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LimitError
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, f32, f64, i32, i64, jit, local, native, struct
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, f32, f64, heading, i32, i64, jit, local, native, struct
 from warband.spatial.arrays import as_span
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import Capsule, from_point, to_point, to_vec3, to_vec3d
@@ -36,6 +36,9 @@ _FOOT_TOLERANCE = np.array([0, 0, 0.1])  # feet this far above or below a box ar
 _MIN_ACCEPTANCE = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
 # Rays are tilted by this much, so that one from round coordinates does not hit a shared edge and count it twice.
 _RAY_TILT = Vec3(0.0137, 0.0071, 0)
+_DOORWAY_RAYS = 256  # enough to find a doorway 1 m wide from 25 m
+_STAND_OFF = 0.05  # metres before a wall, from which to look for the sky
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
 @struct
@@ -92,9 +95,27 @@ class StandingTest:
             wall = self.geometry.ray(centre, move)
             if not wall.found:
                 return False
-            if self.facing[wall.triangle] * to_vec3(self.geometry.triangles[wall.triangle].normal).dot(move) <= 0:
+            if not self._is_back_face(wall.triangle, move):
                 return False
-        return True
+        return not self._sees_a_way_out(centre)
+
+    @jit(inline=False)
+    def _sees_a_way_out(self, centre: Point) -> bool:
+        """Whether a horizontal ray gets out to under the open sky, as through a doorway."""
+        for ray in range(_DOORWAY_RAYS):
+            move = heading(ray * _GOLDEN_ANGLE % math.tau) * self.ray_length
+            wall = self.geometry.ray(centre, move)
+            if not wall.found:
+                return True
+            if not self._is_back_face(wall.triangle, move):
+                before = wall.point - move.normalized() * _STAND_OFF
+                if not self.geometry.ray(before, Vec3(0, 0, self.ray_length)).found:
+                    return True
+        return False
+
+    @jit
+    def _is_back_face(self, item: int, move: Vec3) -> bool:
+        return self.facing[item] * to_vec3(self.geometry.triangles[item].normal).dot(move) > 0
 
 
 @jit
@@ -228,9 +249,7 @@ class Sampler:
     def nearest(self, top: Floats) -> Floats:
         """The standing place horizontally nearest to a point above the level; of equals, the lowest."""
         indices = np.arange(1024)
-        spiral = np.sqrt(indices / len(indices)) * np.exp(
-            1j * indices * math.pi * (3 - math.sqrt(5))
-        )  # evenly fills a disc
+        spiral = np.sqrt(indices / len(indices)) * np.exp(1j * indices * _GOLDEN_ANGLE)  # evenly fills a disc
         feet = self.pilot_sample[0]
         for _ in range(3):
             distances = np.hypot(*(feet - top)[:, :2].T)

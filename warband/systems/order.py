@@ -102,6 +102,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", state_machine.restart_respawned_brains),
         ("brains", state_machine.wake_summoned),
         ("brains", barrier_updates.record_barriers),
+        ("brains", barrier_updates.note_broken_barriers),
         ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
         ("avoidance", chasing.wake_chasers),

@@ -352,3 +352,14 @@ def test_a_chase_needs_another_character():
     prey.despawn()
     with pytest.raises(EntityError):
         hunter.chase(prey)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("centre", [(9.2, -1.06, 0), (8.86, 9.41, 0), (8.78, 8.82, 0)])
+def test_a_formation_that_is_partly_in_walls_settles(shape, centre):
+    sim = simulate(((10, -30, 0), (11, 30, 3)), ((-30, 10, 0), (10, 11, 3)), tick_rate=30)
+    crowd = sim.spawn_many("soldier", [(-10 + row % 5, -8 + row // 5, 0) for row in range(25)])
+    crowd.go_to(centre, speed=3, formation=shape, spacing=1.1)
+    sim.step(60 * 30)
+    assert sorted(sim.events("arrived").who) == sorted(crowd.id)
+    assert np.linalg.norm(crowd.position - centre, axis=1).max() < 14

@@ -148,3 +148,29 @@ def test_buildings_with_no_underside_have_room(building):
     parts, height = BUILDINGS[building]
     level = wb.Level.from_triangles(*merge_soups([GROUNDS["slab"], *parts]))
     assert put_by("spawn", level, np.array([(0, 0, height)], float))[0] == pytest.approx((0, 0, height), abs=0.05)
+
+
+@every_way
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_computed_dome_whose_pole_and_seam_differ_by_rounding(way, precision):
+    turn, rise = np.meshgrid(*(np.linspace(0, end, 13, dtype=precision) for end in (2 * np.pi, np.pi / 2)))
+    vertices = 6 * np.stack([np.cos(rise) * np.cos(turn), np.cos(rise) * np.sin(turn), np.sin(rise)], axis=2)
+    corners = np.arange(13 * 13).reshape(13, 13)[:-1, :-1].reshape(-1, 1)
+    dome = TriangleSoup(vertices.reshape(-1, 3), np.add(corners, (0, 1, 14, 0, 14, 13)).reshape(-1, 3))
+    level = wb.Level.from_triangles(*merge_soups([build_boxes([GROUND]), dome]))
+    ends = put_by(way, level.with_(recovery_anchor=(20, 0, 0)), np.array([(0, 0, 0), (2, 0, 0), (1, -3, 0.3)]))
+    assert (np.linalg.norm(ends, axis=1) > 5.5).all()
+
+
+def test_all_the_floor_of_a_building_with_one_narrow_door_is_floor():
+    hall = without_faces(build_boxes([((-8, -8, 0), (8, 8, 4))]), (0, 0, -1), (1, 0, 0))
+    panels = [(-8, 2, 0), (3, 8, 0), (2, 3, 2.3)]
+    corners = [[(8, left, low), (8, right, low), (8, right, 4), (8, left, 4)] for left, right, low in panels]
+    faces = (4 * np.arange(3).reshape(-1, 1, 1) + [(0, 1, 2), (0, 2, 3)]).reshape(-1, 3)
+    front = TriangleSoup(np.reshape(corners, (-1, 3)).astype(float), faces)
+    level = wb.Level.from_triangles(*merge_soups([build_boxes([GROUND]), hall, front]))
+    places = [(x, y) for x in (-6, 0, 5) for y in (-6, 0, 5)]
+    assert wb.Simulation(level, features=[]).spawn_many("soldier", places).position[:, 2] == pytest.approx(0, abs=0.01)
+    points = level.sample(20_000)
+    heights = points[(abs(points[:, :2]) < 7).all(axis=1), 2]
+    assert (heights < 1).mean() == pytest.approx(0.5, abs=0.1)

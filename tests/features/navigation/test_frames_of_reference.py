@@ -153,3 +153,13 @@ def test_a_formation_on_a_ferry_stands_and_faces_as_on_the_ground():
     (centre, yaws), (expected_centre, expected_yaws) = form_up("ferry"), form_up("ground")
     assert centre == pytest.approx(expected_centre, abs=0.3)
     assert yaws == pytest.approx(expected_yaws, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["ceiling", "wall"])
+def test_a_formation_under_turned_gravity_lies_on_its_own_floor(name):
+    stage = stage_of(name)
+    crowd = stage.sim.crowd([stage.spawn("soldier", (0, y, 0)).id for y in (-3, -1, 1, 3)])
+    crowd.go_to(stage.world((8, 6, 0)), formation="block", spacing=2, yaw=0)
+    stage.sim.step(6 * 60)
+    assert (crowd.goal_status == "arrived").all()
+    assert sorted(stage.place_of(crowd).round().tolist()) == [[7, 5, 0], [7, 7, 0], [9, 5, 0], [9, 7, 0]]

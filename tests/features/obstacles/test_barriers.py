@@ -292,3 +292,20 @@ def test_nothing_is_broken_when_a_way_has_opened_since_its_order_failed():
     door.remove()
     wait(sim, 8)
     assert gate.health == 200
+
+
+@pytest.mark.parametrize("or_nearest", [False, True])
+@pytest.mark.parametrize("delay", [0, 6, 12, 18])
+def test_one_goes_on_whose_barrier_is_broken_just_as_its_order_ends(or_nearest, delay):
+    sim = arena(SAPPER, boxes=WALL, features=["melee", "navigation", "brains"])
+    gate = sim.add_obstacle(*GATE, health=200, team=1)
+    sapper = sim.spawn("soldier", (0, 0, 0), brain="sapper")
+    sapper.go_to(GOAL, or_nearest=or_nearest)
+    while sapper.goal_status == "going":
+        sim.step()
+    for _ in range(delay):
+        sim.step()
+    gate.damage(200)
+    wait(sim, 10)
+    assert sim.events("arrived").who.tolist() == [sapper.id]
+    assert len(sim.events("unreachable")) == 0

@@ -171,3 +171,14 @@ def test_two_numbers_are_the_deck_that_it_is_on(scenario, deck, goal):
     sim = play(scenario(text))
     assert counts(sim) == [1, 1, 0]
     assert sim.crowd().position[0] == pytest.approx((5, 3, 5), abs=1)
+
+
+@pytest.mark.parametrize("key", ["nearest", "quickest"])
+@pytest.mark.parametrize("support", ["obstacles", "platforms"])
+def test_places_with_no_height_are_on_obstacles_and_platforms_too(scenario, key, support, tmp_path):
+    text = f"level.{support} = [{{ box = [[-10, 10, 4.7], [10, 20, 5]] }}]\n"
+    text += f"groups = [{{ at = [[-5, 15, 0], [-5, 15, 5]], goals = [{{ {key} = [[5, 15], [-25, -25]] }}] }}]"
+    loaded = scenario(text)
+    loaded.start().save(tmp_path / "start.save")
+    sim = play(loaded, wb.Simulation.load(tmp_path / "start.save"))
+    assert sim.crowd().position == pytest.approx(np.array([(5, 15, 0), (5, 15, 5)]), abs=0.6)

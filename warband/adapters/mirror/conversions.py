@@ -96,9 +96,12 @@ class Numbers(Conversion):
         if host_values.dtype.kind == "f" and not np.isfinite(host_values).all():
             self._check_not_finite(host_values)
         values = host_values if self._is_identity else (host_values - self._offset) / self.scale
-        if self.is_float or values.dtype.kind != "f":
+        if self.is_float:
             return values
-        return np.array(np.rint(values), np.int64)
+        whole = np.rint(values) if values.dtype.kind == "f" else values
+        if self.axes is None and whole.size > 0:
+            self._check_range(whole, host_values)
+        return np.array(whole, np.int64) if values.dtype.kind == "f" else whole
 
     def to_host(self, values: Columns) -> Columns:
         return values if self._is_identity else values * self.scale + self._offset
@@ -121,7 +124,19 @@ class Numbers(Conversion):
         if (array := as_array(values, "d" if self.is_float else "qQd")) is not None:
             return array
         wrong = next((each for each in values if not isinstance(each, int | float | np.number)), values[0])
+        if self.field.layout.dtype.base.kind == "b":
+            raise UsageError(f"A {attribute.label} is {wrong!r:.60}. Give it True or False.")
         raise UsageError(f"A {attribute.label} is {wrong!r:.60}, which is not a finite number. Give it one.")
+
+    def _check_range(self, whole: Columns, host_values: Columns) -> None:
+        dtype = self.field.layout.dtype
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        for index in (whole.argmin(), whole.argmax()):
+            if not low <= whole.item(index) <= high:
+                raise UsageError(
+                    f"A {self._attributes[0].label} is {host_values.item(index)}, which its field cannot hold. "
+                    f"That takes {self.field.layout.expected}."
+                )
 
     def _check_not_finite(self, host_values: Columns) -> None:
         """Only a single float may be infinite, as a time that never comes is."""

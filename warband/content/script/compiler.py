@@ -1,6 +1,7 @@
 """Compiling a script to its table."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -40,8 +41,9 @@ from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.ecs import Point, Vec3
 from warband.errors import LimitError
 from warband.spatial.arrays import as_span
-from warband.spatial.floor_heights import FloorFinder
+from warband.spatial.floor_heights import MIN_STOREY, FloorFinder, top_height
 from warband.spatial.formations import FormationShape
+from warband.spatial.platforms import Platform
 from warband.spatial.sampling import DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG
 
 _LINE_REACH = 1.0  # m above and below a measure's line, within which feet cross it
@@ -50,9 +52,9 @@ _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 
 def compile_script(
-    content: Content, tick_rate: float, seed: int, floors: FloorFinder
+    content: Content, tick_rate: float, seed: int, floors: FloorFinder, platforms: Sequence[Platform]
 ) -> tuple[ScriptTable, GoalChoices, ScriptFloors]:
-    builder = _TableBuilder(content, tick_rate, floors)
+    builder = _TableBuilder(content, tick_rate, floors, platforms)
     cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
     first_places = np.cumsum([0, *map(len, builder.choices)], dtype=np.int32)
     choices = GoalChoices(as_span(first_places), as_span(np.concatenate([np.empty((0, 3)), *builder.choices])))
@@ -78,7 +80,7 @@ def _yaw_or_nan(degrees: float | None) -> float:
 
 
 class _TableBuilder:
-    def __init__(self, content: Content, tick_rate: float, floors: FloorFinder) -> None:
+    def __init__(self, content: Content, tick_rate: float, floors: FloorFinder, platforms: Sequence[Platform]) -> None:
         self.goals: SpanBuilder[GoalRow] = SpanBuilder()
         self.regions: SpanBuilder[Region] = SpanBuilder()
         self.choices: list[Floats] = []
@@ -90,6 +92,10 @@ class _TableBuilder:
         self._content = content
         self._tick_rate = tick_rate
         self._floors = floors
+        self._platforms = platforms
+        self._obstacle_tops: dict[tuple[float, float], list[float]] = {}
+        for x, y, z in content[SCRIPT].obstacle_tops:
+            self._obstacle_tops.setdefault((x, y), []).append(z)
         self._stretch = content[SCRIPT].stretch
         self._groups = Names("group", content[SCRIPT].groups)
 
@@ -209,9 +215,18 @@ class _TableBuilder:
         points = []
         for number, place in enumerate(places):
             x, y, z = self._stretched(place)
-            heights = self._floors.all_heights(x, y, DEFAULT_HEIGHT, _WALKABLE) if len(place) == 2 else []
+            heights = self._floor_heights(x, y) if len(place) == 2 else []
             points += [(number, Point(x, y, height)) for height in heights or [z]]
         return points
+
+    def _floor_heights(self, x: float, y: float) -> list[float]:
+        """Those of the level, of the scenario's obstacles, and of the platforms where they start."""
+        heights = self._floors.all_heights(x, y, DEFAULT_HEIGHT, _WALKABLE)
+        decks = [top_height(platform.triangles, x, y) for platform in self._platforms]
+        for top in (*self._obstacle_tops.get((x, y), ()), *decks):
+            if top is not None and all(abs(top - height) > MIN_STOREY for height in heights):
+                heights.append(top)
+        return heights
 
     def _stretched(self, place: Place) -> Point:
         return Point(*np.multiply((*place, 0)[:3], self._stretch).tolist())

@@ -230,6 +230,7 @@ class Script(Model):
     cues: tuple[ScriptCue, ...] = setting((), "", "What happens, in order within a tick.")
     traits: tuple[ScriptGroup, ...] = setting((), "", "Those of each group.")
     measures: tuple[Measure, ...] = setting((), "", "The lines and boxes that are measured.")
+    obstacle_tops: tuple[Coordinates, ...] = setting((), "m", "The obstacles' tops at places that have no height.")
 
 
 def measure_names(measures: tuple[Measure, ...]) -> list[str]:

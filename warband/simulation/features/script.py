@@ -49,7 +49,7 @@ SCRIPT_FEATURE = Feature(
     systems=systems_of("script"),
     sections=[SCRIPT],
     tables=lambda context: compile_script(
-        context.content, context.tick_rate, context.seed, context.level._floor_finder
+        context.content, context.tick_rate, context.seed, context.level._floor_finder, context.level.platforms
     ),
     started=_build_prefabs,
     reloaded=_build_prefabs,

@@ -17,6 +17,8 @@ from warband.errors import LimitError, UsageError
 from warband.simulation.features.obstacles.shapes import box_triangles, check_centre, checked_shape, placed
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level
+from warband.spatial.floor_heights import top_height
+from warband.spatial.sampling import DEFAULT_RADIUS
 
 
 class ObstacleSettings(Model):
@@ -59,6 +61,24 @@ def with_obstacles_built_in(level: Level, obstacles: Sequence[ObstacleSettings],
     joined = Level.from_triangles(corners, np.arange(len(corners)).reshape(-1, 3))
     joined._highest_floor = level._highest_floor
     return joined.with_(volumes=level.volumes, platforms=level.platforms)
+
+
+def obstacle_tops(
+    obstacles: Sequence[ObstacleSettings], places: Sequence[tuple[float, ...]], stretch: Coordinates
+) -> list[list[float]]:
+    """The points at these (x, y) on the tops of the obstacles that are wide enough to stand on, all stretched."""
+    if not places:
+        return []
+    flat = np.multiply(places, stretch[:2])
+    tops = []
+    for obstacle in obstacles:
+        if np.ptp(np.multiply(obstacle.box, stretch), axis=0)[:2].min() >= 2 * DEFAULT_RADIUS:
+            triangles = obstacle.triangles(stretch)
+            low, high = triangles.min(axis=(0, 1))[:2], triangles.max(axis=(0, 1))[:2]
+            for x, y in flat[((low <= flat) & (flat <= high)).all(axis=1)].tolist():
+                if (height := top_height(triangles, x, y)) is not None:
+                    tops.append([x, y, height])
+    return tops
 
 
 def add_obstacles(sim: Simulation, obstacles: Sequence[ObstacleSettings], stretch: Coordinates) -> None:

@@ -27,6 +27,7 @@ from warband.content.script.table import ScriptTable
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
+from warband.simulation.scenarios.obstacles import obstacle_tops
 from warband.simulation.scenarios.schema import AgentGroup, ScenarioFile
 from warband.simulation.simulation import Simulation
 from warband.spatial.formations import MIN_SPACING
@@ -38,9 +39,13 @@ def build_script_content(settings: ScenarioFile) -> dict[str, object]:
     """The `[script]` table of content. A group's own goals are a cue at the start."""
     groups = zip(settings.group_names(), settings.groups, strict=True)
     cues = [ScriptCue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
+    stretch = settings.level.stretch_for(settings.agents)
+    goals = [goal for cue in (*cues, *settings.script) for goal in cue.goals]
+    places = {place for goal in goals for place in goal.nearest or goal.quickest or () if len(place) == 2}
     return {
         "groups": settings.group_names(),
-        "stretch": settings.level.stretch_for(settings.agents),
+        "stretch": stretch,
+        "obstacle_tops": obstacle_tops(settings.level.obstacles, sorted(places), stretch),
         "cues": [cue.model_dump(mode="json", exclude_defaults=True) for cue in (*cues, *settings.script)],
         "traits": list(map(_traits_of, settings.groups, settings.group_sizes())),
         "measures": [measure.model_dump(mode="json", exclude_defaults=True) for measure in settings.measures],

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats, as_vectors
 from warband.errors import LevelError, LimitError
 from warband.spatial.arrays import make_read_only
+from warband.spatial.mesh.seams import close_seams
 
 MAX_TRIANGLES = 10_000_000
 MAX_LEVEL_SIZE = 1_000_000.0  # metres along any axis
@@ -37,12 +38,13 @@ def check_triangle_count(count: int) -> None:
         )
 
 
-def clean_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
+def clean_mesh(vertices: ArrayLike, faces: ArrayLike, *, welds_seams: bool = False) -> Mesh:
+    """With `welds_seams`, vertices that differ only by rounding count as equal."""
     points = as_vectors(vertices, "vertices", LevelError)
     given = _checked_faces(faces, len(points))
     first, same = _distinct_rows(points)
     points = points[first]
-    given = same[given]
+    given = (close_seams(points)[same] if welds_seams else same)[given]
     with_area = given[_has_area(points, given)]
     if not len(with_area):
         raise LevelError(f"All {len(given):,} triangles are points or lines. A level needs a floor with some area.")

@@ -74,7 +74,7 @@ def check_formation_centres(
 @jit
 def _may_reach(agent: Agent, row: int, centre: Point, params: CentreParams, avoidance: AvoidanceParams) -> bool:
     """False only if no walk or link of its navmesh leads there."""
-    if row == NO_NAVMESH or agent.mode == Mode.FLYING:
+    if row == NO_NAVMESH or agent.mode == Mode.FLYING or avoidance.neighbours.frames.is_tilted(agent.entity):
         return True
     navmesh = avoidance.navmeshes.meshes[row]
     graph = avoidance.navmeshes.graphs[row]

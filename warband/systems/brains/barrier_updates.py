@@ -5,10 +5,10 @@ from warband.components.brains import Barrier, NextThink
 from warband.components.frames import horizontal_part, rotate_to_up
 from warband.components.goal import Goal, GoalStatus, Guidance
 from warband.components.neighbours import Neighbours
-from warband.components.obstacles import BarrierFound, Breakable, FindBarrier, can_hurt
+from warband.components.obstacles import BarrierFound, Breakable, FindBarrier, ObstacleDestroyed, can_hurt
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Vec3, Writer, bundle, jit, system
 from warband.spatial import Capsule
 from warband.systems.obstacles.exposure import Cone, find_exposed_point
 
@@ -38,6 +38,16 @@ def record_barriers(found: BarrierFound, barriers: Lookup[Mut[Barrier]], time: T
             barrier.point = found.point
 
 
+def _any_destroyed(destroyed: Reader[ObstacleDestroyed]) -> bool:
+    return len(destroyed) > 0
+
+
+@system(when=_any_destroyed)
+def note_broken_barriers(barrier: Mut[Barrier], goal: Goal) -> None:
+    if goal.announced and goal.status != GoalStatus.GOING:
+        barrier.may_have_new_way |= barrier.is_asking or barrier.obstacle != 0 or not barrier.is_stopped
+
+
 @system
 def update_barriers(
     me: Entity,
@@ -45,7 +55,7 @@ def update_barriers(
     barrier: Mut[Barrier],
     transform: Transform,
     body: Body,
-    goal: Goal,
+    goal: Mut[Goal],
     access: BarrierAccess,
     questions: Writer[FindBarrier],
 ) -> None:
@@ -67,6 +77,11 @@ def update_barriers(
         barrier.obstacle = 0
     else:
         _close_in(barrier, row, transform, body, up, access)
+    barrier.may_have_new_way &= goal.announced and _has_no_way(goal, transform, up)
+    is_answered = not barrier.is_asking and (barrier.is_stopped or not is_stopped)
+    if barrier.may_have_new_way and is_answered and barrier.obstacle == 0:
+        _try_again(barrier, goal)
+        return
     # An order that has just failed cannot wait its turn to ask, as a goal of the brain's own would replace it.
     may_ask |= is_stopped and goal.announced and not (barrier.is_stopped or barrier.is_asking)
     barrier.is_stopped = is_stopped and goal.announced
@@ -74,6 +89,17 @@ def update_barriers(
         barrier.is_asking = True
         barrier.asks_again_at = access.time.seconds + _ANSWER_SECONDS
         questions.send(FindBarrier(me))
+
+
+@jit
+def _try_again(barrier: Mut[Barrier], goal: Mut[Goal]) -> None:
+    """Take up an order again whose barrier others broke, before this one came to strike it."""
+    is_silent = goal.fails_silently or goal.status == GoalStatus.UNREACHABLE
+    goal.announced = False  # so that it is no repeat, which would leave the goal open to the brain
+    goal.go_to(goal.position, goal.speed, goal.within, goal.or_nearest)
+    goal.fails_silently = is_silent
+    barrier.may_have_new_way = False
+    barrier.is_stopped = False
 
 
 @jit

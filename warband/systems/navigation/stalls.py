@@ -57,6 +57,8 @@ _TOUCH_DISTANCE = 0.5  # metres between two bodies, within which one holds up th
 _CROWD_DISTANCE = 1.5  # and within which one that comes and goes may
 _NOTICE_DISTANCE = 6.0  # metres within which it plans round those who stand
 _BESIDE_DISTANCE = 3.0  # metres from a goal that is taken, within which it has arrived
+_JOSTLING_STALLS = 15  # in a row, after which beside its goal is as near as it can get
+_PRESSING_STALLS = 4  # likewise, behind others who have got as near as they can
 _HEMMING_RADII = 4.0  # a goal is hemmed in if, within so many of its radii, there are so many bodies
 _HEMMING_BODIES = 6
 _STANDING_SPEED = 0.15  # m/s
@@ -132,6 +134,9 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     navmesh = params.navmeshes.meshes[route.navmesh_row]
     position = agent.position - navmesh.origin
     idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params) if stalled.link == NO_LINK else (0, 0, 0)
+    if idle + arrived + moving > 0 and _is_as_near_as_can_be(agent, goal, route, idle + arrived > 0):
+        arrive(who, goal, params.arrivals)
+        return
     if moving > 0 and not is_tilted and slip_out_of_arch(who, agent, squeezing):
         return
     if moving + arrived > 0 and not is_tilted and _try_squeezing(who, agent, goal, route, squeezing):
@@ -172,6 +177,20 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     route.planned_length = FAR
     route.phase = RoutePhase.ON_DECK if route.phase == RoutePhase.ON_DECK else RoutePhase.UNPLANNED
     steer_anew(goal)
+
+
+@jit
+def _is_as_near_as_can_be(agent: Agent, goal: Goal, route: Route, meets_standing: bool) -> bool:
+    """Whether one whom others hold up has done what `or_nearest` asks.
+
+    The ways to different goals in a wall may all end on one spot, which is nobody's own to fight for.
+    """
+    if not goal.or_nearest or goal.chasing or route.is_approaching or route.phase == RoutePhase.QUEUED:
+        return False
+    ends_short = (goal.position - agent.position).length() > goal.distance + agent.radius
+    if goal.distance <= _BESIDE_DISTANCE:
+        return ends_short or route.stalls >= _JOSTLING_STALLS
+    return ends_short and meets_standing and goal.distance <= 2 * _NOTICE_DISTANCE and route.stalls >= _PRESSING_STALLS
 
 
 @jit

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.arguments import Floats, as_number
+from warband.components.frames import UP, rotate_to_up
 from warband.errors import UsageError, did_you_mean
-from warband.kernel import Point, dtype_of, local
+from warband.kernel import Point, Vec3, dtype_of, local
 from warband.spatial.formations import (
     DEFAULT_SPACING,
     MIN_SPACING,
@@ -35,8 +36,19 @@ def checked_formation(
     return Formation(FormationShape(name), Point(*centre.tolist()), spacing, yaw)
 
 
-def find_slots(formation: Formation, transforms: NDArray[np.void]) -> tuple[Floats, float]:
-    """The slot of each of one or more characters, and the yaw that the formation faces."""
+def find_slots(formation: Formation, transforms: NDArray[np.void], up: Vec3) -> tuple[Floats, float]:
+    """The slot of each of one or more characters, square to `up`; and the yaw that the formation faces."""
+    if up == UP:
+        return _find_level_slots(formation, transforms)
+    axes = np.array([tuple(rotate_to_up(Vec3(*axis), up)) for axis in np.eye(3).tolist()])
+    centre = np.array(tuple(formation.centre))
+    levelled = transforms.copy()
+    levelled["position"] = centre + ((transforms["position"] - centre)[:, None] * axes).sum(axis=2)
+    slots, yaw = _find_level_slots(formation, levelled)
+    return centre + ((slots - centre)[:, :, None] * axes).sum(axis=1), yaw
+
+
+def _find_level_slots(formation: Formation, transforms: NDArray[np.void]) -> tuple[Floats, float]:
     members = np.zeros(len(transforms), dtype_of(FormationMember))
     members["position"] = transforms["position"]
     members["yaw"] = transforms["yaw"]

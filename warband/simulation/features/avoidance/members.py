@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats
 from warband.components.body import Body, Transform
 from warband.components.formation import FormationCentre, FormationSlot
+from warband.components.frames import UP
 from warband.components.goal import NO_CHOICES, Chase, DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
-from warband.components.movement import Mode, Movement
+from warband.components.movement import Gravity, Mode, Movement
 from warband.content.movement import MovementTable
-from warband.ecs import Time, code_of
+from warband.ecs import Time, Vec3, code_of
 from warband.ecs.internals import update_components
 from warband.errors import UsageError
 from warband.kernel import dtype_of
@@ -95,12 +96,21 @@ class AvoidanceMembers(EffectMembers):
         formation = checked_formation(shape, np.resize(centre, 3), spacing, yaw, self._widest_radius())
         if not len(transforms):
             return
-        slots, yaw = find_slots(formation, transforms)
-        slots = snap_to_floor(self._context, slots, headroom, walkable)
+        up = self._commonest_up()
+        slots, yaw = find_slots(formation, transforms, up)
+        if up == UP:
+            slots = snap_to_floor(self._context, slots, headroom, walkable)
         self._give_orders(slots, speed, within, True, chasing=False)
         ids = np.unique(self._ids)
         self._context.world.add(ids, FormationSlot(), *([] if or_nearest else [FormationCentre(formation.centre)]))
         self._write(FormationSlot, position=slots, yaw=yaw)
+
+    def _commonest_up(self) -> Vec3:
+        if not (has_gravity := self._has(Gravity)).any():
+            return UP
+        ups = np.where(has_gravity[:, None], self._read_optional(Gravity)["up"], tuple(UP))
+        different, counts = np.unique(ups, axis=0, return_counts=True)
+        return Vec3(*different[counts.argmax()].tolist())
 
     def _floor_limits(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The headroom that each needs, and the least upward part of the normal of a floor that it can stand on."""
