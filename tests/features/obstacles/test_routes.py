@@ -383,3 +383,16 @@ def test_crates_that_are_put_far_ahead_are_gone_round_without_a_halt(seed):
     assert hero.goal_status == "arrived"
     assert length_of(places) < 1.02 * length_of(path)
     assert np.linalg.norm(np.diff(places[:-5], axis=0), axis=1).min() > 0.1  # a third of its pace
+
+
+@pytest.mark.parametrize("box", [((5, -30, 0), (6, 30, 4)), ((9, -2, 0), (13, 2, 4))], ids=["before it", "on it"])
+def test_one_who_was_to_stop_short_goes_to_its_goal_when_the_obstacle_goes(box):
+    level = wb.Level.from_boxes([((-30, -30, -1), (30, 30, 0)), ((0, -30, 0), (1, -2, 4)), ((0, 2, 0), (1, 30, 4))])
+    sim = wb.Simulation(level, features=["navigation"])
+    obstacle = sim.add_obstacle(*box)
+    hero = sim.spawn("soldier", (-10, -3, 0))
+    hero.go_to((11, 0, 0), or_nearest=True)
+    sim.step(30)
+    obstacle.remove()
+    sim.step(400)
+    assert hero.position == pytest.approx((11, 0, 0), abs=0.5)

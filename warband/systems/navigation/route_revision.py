@@ -135,13 +135,16 @@ def _may_be_outdated(edit: NavMeshEdited, position: Vec3, route: Route) -> bool:
     is_near = Aabb(extent.low.with_z(-FAR), extent.high.with_z(FAR)).overlaps(edit.squares)
     if is_near and _is_changed_nearby(edit, position, corridor):
         return True
+    shortfall = (last - route.goal).flat().length()
+    stops_short = corridor.end == CorridorEnd.GOAL and shortfall > route.drift + _MIN_GAIN
+    # Floor that lies wholly among the replaced squares can come within reach though no way through them opens.
+    if stops_short and (edit.is_opened or _distance_to(edit.squares, route.goal) < shortfall):
+        return True
     if not (edit.is_cut or edit.is_opened):
         return False
     length = (corridor.corner() - position).flat().length() + corridor.remaining
-    if edit.is_opened:
-        stops_short = corridor.end == CorridorEnd.GOAL and (last - route.goal).flat().length() > route.drift + _MIN_GAIN
-        if stops_short or _length_through(edit.bounds, position, route.goal) < length - _MIN_GAIN:
-            return True
+    if edit.is_opened and _length_through(edit.bounds, position, route.goal) < length - _MIN_GAIN:
+        return True
     # Of the way past its last corner, only the length is known.
     return (
         edit.is_cut
@@ -181,7 +184,7 @@ def _end_corridor_before(edit: NavMeshEdited, position: Vec3, route: Mut[Route])
     for row in range(corridor.current, corridor.count):
         leg = corridor.corners[row] - position
         if _crosses(bounds, position, corridor.corners[row]):
-            clear = (position.max(bounds.low).min(bounds.high) - position).flat().length() - _SIDESTEP_ROOM
+            clear = _distance_to(bounds, position) - _SIDESTEP_ROOM
             if clear > _SIDESTEP_ROOM:
                 corridor.corners[row] = position + leg.limited(clear)
                 corridor.links[row] = NO_LINK
@@ -215,9 +218,12 @@ def _holds(bounds: Aabb, point: Vec3) -> bool:
 @jit
 def _length_through(bounds: Aabb, start: Vec3, end: Vec3) -> f32:
     """A lower bound on the length of a way that passes through a box, seen from above."""
-    to_box = (start.max(bounds.low).min(bounds.high) - start).flat().length()
-    from_box = (end.max(bounds.low).min(bounds.high) - end).flat().length()
-    return max(to_box + from_box, (end - start).flat().length())
+    return max(_distance_to(bounds, start) + _distance_to(bounds, end), (end - start).flat().length())
+
+
+@jit
+def _distance_to(bounds: Aabb, point: Vec3) -> f32:
+    return (point.max(bounds.low).min(bounds.high) - point).flat().length()
 
 
 @jit
