@@ -101,6 +101,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", state_machine.restart_respawned_brains),
         ("brains", state_machine.wake_summoned),
         ("brains", barrier_updates.record_barriers),
+        ("brains", barrier_updates.note_broken_barriers),
         ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
         ("avoidance", formations.check_formation_centres),
