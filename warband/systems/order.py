@@ -42,7 +42,7 @@ from warband.systems.navigation import (
     search_worker,
     stalls,
 )
-from warband.systems.navigation.off_mesh import following, planning
+from warband.systems.navigation.off_mesh import following, planning, surface_paths
 from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import (
@@ -95,18 +95,20 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", exit_distances.build_exit_fields),
         ("script", exit_distances.find_exit_distances),
         ("script", exit_choice.choose_exits),
-        ("avoidance", formations.check_formation_centres),
         ("perception", perception.clear_awareness_on_respawn),
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.restart_respawned_brains),
         ("brains", state_machine.wake_summoned),
         ("brains", barrier_updates.record_barriers),
+        ("brains", barrier_updates.note_broken_barriers),
         ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
+        ("avoidance", formations.check_formation_centres),
         ("avoidance", chasing.wake_chasers),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
+        ("navigation", surface_paths.update_surface_paths),
         ("navigation", following.follow_off_mesh_routes),
         ("navigation", route_following.follow_routes),
         ("navigation", navmesh_edits.wake_dormant_regions),

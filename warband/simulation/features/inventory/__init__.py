@@ -15,7 +15,7 @@ from warband.ecs import u16, u32
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
-from warband.simulation.features.obstacles.queries import place_for_item
+from warband.simulation.features.movement.places import place_for_item
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
