@@ -3,7 +3,7 @@
 An edited navmesh is a cache. Each tick first puts it back as the state has it, if a restore or a load has come between.
 """
 
-from warband.components.navigation import FieldState, FlowFields, PathQueue, Route
+from warband.components.navigation import FieldState, FlowFields, PathQuery, PathQueue, Route
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits, NavMeshes, NavMeshNeeded
 from warband.components.obstacles import LevelChanged
 from warband.components.off_mesh import OffMeshSearch, OffMeshStage
