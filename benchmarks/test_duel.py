@@ -1,7 +1,7 @@
 """Duel: learning agents who act at random, and what one more of their worlds costs.
 
-A peer's `Entry()` has `step()`, which acts, resets what has ended, and gives how many agents acted. It is timed over
-its `steps`, and then its `deaths` and `episodes` say how many of each there have been.
+A peer's `Entry()` has `step()`, which acts, resets what has ended, and gives how many of its `agents` were alive.
+It is timed over its `steps`, and then its `deaths` and `episodes` say how many of each there have been.
 """
 
 import time
@@ -21,10 +21,11 @@ from benchmarks.timing import interleave, time_call
 @pytest.mark.benchmark(group="Duel")
 def test_duel(benchmark: BenchmarkFixture, peer: Peer) -> None:
     entry = peer.load()()
-    agent_steps = benchmark.pedantic(lambda: sum(entry.step() for _ in range(entry.steps)))
+    living = benchmark.pedantic(lambda: sum(entry.step() for _ in range(entry.steps)))
     assert entry.deaths > 0, "Nobody died."
     assert entry.episodes > 0, "No episode ended."
-    benchmark.extra_info.update(items=agent_steps, ns=benchmark.stats["median"] / agent_steps * 1e9)
+    ns = benchmark.stats["median"] * 1e9
+    benchmark.extra_info.update(items=entry.agents, ns=ns / (entry.agents * entry.steps), living_ns=ns / living)
 
 
 @pytest.mark.skipif(CORES < 2, reason="There is only one core.")

@@ -9,7 +9,8 @@ from benchmarks.report.text import duration, number, table
 
 def learning(results: Results) -> Iterator[str]:
     def rate(who: str) -> str:
-        return f"{number(1e9 / results.of('Duel', who).ns)} agent-steps a second"
+        run = results.of("Duel", who)
+        return f"{number(1e9 / run.ns)} agent-steps a second, of which {number(1e9 / run.living_ns)} are of the living"
 
     def one_more() -> str:
         run = results.of("One more world")

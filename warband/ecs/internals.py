@@ -14,7 +14,7 @@ from warband.ecs.declarations import require_instance_layout, require_layout
 from warband.ecs.queries import Nearby, Query
 from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.schedule import Schedule
-from warband.ecs.scheduling.tick_loop import IdleTest as IdleTest
+from warband.ecs.scheduling.run_state import IdleTest as IdleTest
 from warband.ecs.state import serialisation
 from warband.ecs.state.capture import stateful_resources
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState

@@ -18,6 +18,7 @@ class Entry:
         self.env.reset(seed=1)
         choices = self.env.action_space(self.env.agents[0]).n
         self.actions = cycle(np.random.default_rng(0).integers(choices, size=(997, len(self.env.agents))).tolist())
+        self.agents = len(self.env.agents)
         self.deaths = self.episodes = 0
 
     def step(self) -> int:

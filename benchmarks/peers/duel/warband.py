@@ -11,6 +11,7 @@ class Entry:
 
     def __init__(self) -> None:
         self.duels = RandomDuels(threads=1)
+        self.agents = self.duels.envs.active.size
         self.deaths = self.episodes = 0
 
     def step(self) -> int:

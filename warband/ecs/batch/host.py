@@ -10,6 +10,7 @@ from warband.ecs.batch.row_sort import RowOrder, RowSorter
 from warband.ecs.batch.worker_loop import SharedBatch, Worker, WorldIndex
 from warband.ecs.schedule import Schedule
 from warband.ecs.scheduling import tick_loop
+from warband.ecs.scheduling.run_state import IdleTest
 from warband.ecs.storage.spans import addresses_of, as_span
 from warband.ecs.world import World
 from warband.kernel import local
@@ -23,7 +24,7 @@ class HostSetup(NamedTuple):
     schedules: Mapping[Schedule, float]  # in their order, each with its `dt`. One owns the world's clock
     row_order: RowOrder
     changing_tables: Collection[type] = ()  # the tables of content that change, beside those that systems take as `Mut`
-    request_tests: Collection[tick_loop.IdleTest] = ()  # a tick that ends with one of these unequal is followed by:
+    request_tests: Collection[IdleTest] = ()  # a tick that ends with one of these unequal is followed by:
     serve_requests: Callable[[], None] = lambda: None
 
 

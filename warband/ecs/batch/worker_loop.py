@@ -7,7 +7,8 @@ from warband.ecs.batch.images import ImageLayout, fits, load_image, save_image
 from warband.ecs.batch.row_sort import RowSorter
 from warband.ecs.declarations import resource
 from warband.ecs.scheduling import tick_loop
-from warband.ecs.scheduling.tick_loop import DONE, IdleTest, RunContext, Word
+from warband.ecs.scheduling.run_state import IdleTest, RunContext, Word
+from warband.ecs.scheduling.tick_loop import DONE
 from warband.kernel import EMPTY, Buffer, Mut, Span, f32, jit, native, struct
 from warband.kernel.primitives import address_of, fetch_add_word, load_word
 from warband.kernel.span import Pointer

@@ -15,7 +15,8 @@ from warband.ecs.scheduling.command_playback import CommandPlayback, ComponentCo
 from warband.ecs.scheduling.compilation import CompiledSystem
 from warband.ecs.scheduling.event_prefetch import EventPrefetch, starts_with_entity
 from warband.ecs.scheduling.finite_guards import FiniteGuard, Violation
-from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox, Refresh
+from warband.ecs.scheduling.run_state import BoundSystem, Inbox, Job, Outbox, Refresh
+from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN
 from warband.ecs.signatures import Parameter
 from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import ID_COLUMN

@@ -15,6 +15,7 @@ from warband.ecs.scheduling.command_playback import unblock_playback
 from warband.ecs.scheduling.compilation import CompiledSchedule
 from warband.ecs.scheduling.finite_guards import NOT_FINITE
 from warband.ecs.scheduling.job_system import WorkerPool
+from warband.ecs.scheduling.run_state import BoundSystem, IdleTest, JobQueue, RunContext, Word
 from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import INDEX_MASK, SLOTS_USED
 from warband.ecs.storage.event_channels import EventLogs
@@ -30,7 +31,7 @@ from warband.kernel.span import MEMORY
 
 MIN_PARALLEL_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
 _TICKS_LEFT, _START_MODE, _THREADS = 1, 2, 3  # indices of words in a `RunContext`
-_TIMER_OFFSET = struct_layout_of(tick_loop.BoundSystem).by_name["nanoseconds"].offset
+_TIMER_OFFSET = struct_layout_of(BoundSystem).by_name["nanoseconds"].offset
 
 
 class Executor:
@@ -55,11 +56,11 @@ class Executor:
         self.is_broken = False  # a run was cut short, and may have left its buffers half full
         time = state.resources.of(require_layout(Time, "resource")).accessor
         systems = as_span(addresses_of(each.bound_system for each in self._bindings))
-        job_queues = as_span(np.zeros(compiled.threads, dtype_of(tick_loop.JobQueue)))
+        job_queues = as_span(np.zeros(compiled.threads, dtype_of(JobQueue)))
         loops = compiled.playback_loop.address, compiled.dispatch_loop.address
-        self._idle_tests = np.zeros(len(self._bindings), dtype_of(tick_loop.IdleTest))
+        self._idle_tests = np.zeros(len(self._bindings), dtype_of(IdleTest))
         tests = as_span(self._idle_tests)
-        run = local(tick_loop.RunContext(0, 0, 0, tick_loop.Word(), time, logs, systems, tests, job_queues, *loops))
+        run = local(RunContext(0, 0, 0, Word(), time, logs, systems, tests, job_queues, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still read them after this executor is gone
         header = MEMORY[address_of(run) : address_of(run) + 32]  # its first four fields, quick to write
         self.context = run
@@ -200,7 +201,7 @@ class Executor:
             at += COMMAND_HEADER + buffer[at + 2]
 
 
-def _advance_in_python(run: tick_loop.RunContext) -> int:
+def _advance_in_python(run: RunContext) -> int:
     with interruptible():
         status: int = tick_loop.run_ticks.function(run)
     return status

@@ -10,7 +10,8 @@ import numpy as np
 
 from warband.ecs.finite import FiniteRule, finite_rule
 from warband.ecs.parameters import COMMAND_HEADER, Commands, Lookup, Writer
-from warband.ecs.scheduling.tick_loop import BoundSystem, Job, run_rows, run_unguarded
+from warband.ecs.scheduling.run_state import BoundSystem, Job
+from warband.ecs.scheduling.tick_loop import run_rows, run_unguarded
 from warband.ecs.storage.directory import ID_COLUMN, Directory
 from warband.ecs.storage.spans import addresses_of, as_span
 from warband.ecs.storage.world_storage import Storage

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
 
-from warband.ecs.scheduling.tick_loop import BoundSystem, RunContext, run_job
+from warband.ecs.scheduling.run_state import BoundSystem, RunContext
+from warband.ecs.scheduling.tick_loop import run_job
 from warband.kernel import Mut, jit, native
 from warband.kernel.primitives import address_of, fetch_add_word, foreign_function, load_word, store_word
 
