@@ -257,6 +257,7 @@ def test_a_relation_is_only_copied_out():
         ("count", 1, -1e30, "Host.value is -1e.30, which its field cannot hold"),
         ("place", (1, 2), (1, 2, 3), "2 numbers"),
         ("place", (1, 2), (1, math.inf), "Host.value is inf"),
+        ("place", (1, 2), (1, 1e40), "Host.value is 1e.40, which its field cannot hold"),
         ("mood", Mood.CALM, "sad", "a member of Mood"),
         ("who", 0, "me", "Host.value is a str"),
     ],

@@ -6,6 +6,7 @@ Values travel as *columns*: an array with a row for each number in the field, an
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -97,6 +98,8 @@ class Numbers(Conversion):
             self._check_not_finite(host_values)
         values = host_values if self._is_identity else (host_values - self._offset) / self.scale
         if self.is_float:
+            if self.axes is not None and values.size > 0:
+                self._check_range(values, host_values)
             return values
         whole = np.rint(values) if values.dtype.kind == "f" else values
         if self.axes is None and whole.size > 0:
@@ -128,13 +131,13 @@ class Numbers(Conversion):
             raise UsageError(f"A {attribute.label} is {wrong!r:.60}. Give it True or False.")
         raise UsageError(f"A {attribute.label} is {wrong!r:.60}, which is not a finite number. Give it one.")
 
-    def _check_range(self, whole: Columns, host_values: Columns) -> None:
-        dtype = self.field.layout.dtype
-        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        for index in (whole.argmin(), whole.argmax()):
-            if not low <= whole.item(index) <= high:
+    def _check_range(self, values: Columns, host_values: Columns) -> None:
+        low, high = _range_of(self.field.layout.dtype.base)
+        for index in (values.argmin(), values.argmax()):
+            if not low <= values.item(index) <= high:
+                attribute = self._attributes[0 if self._is_whole else index // values.shape[1]]
                 raise UsageError(
-                    f"A {self._attributes[0].label} is {host_values.item(index)}, which its field cannot hold. "
+                    f"A {attribute.label} is {host_values.item(index)}, which its field cannot hold. "
                     f"That takes {self.field.layout.expected}."
                 )
 
@@ -144,6 +147,13 @@ class Numbers(Conversion):
         for row, column in np.argwhere(is_wrong)[:1]:
             label = self._attributes[0 if self._is_whole else row].label
             raise UsageError(f"A {label} is {host_values[row, column]}, which is not a finite number. Give it one.")
+
+
+@cache
+def _range_of(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 class Members(Conversion):

@@ -3,7 +3,7 @@
 An edited navmesh is a cache. Each tick first puts it back as the state has it, if a restore or a load has come between.
 """
 
-from warband.components.navigation import FieldState, FlowFields, PathQueue, Route
+from warband.components.navigation import FieldState, FlowFields, PathQuery, PathQueue, Route
 from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits, NavMeshes, NavMeshNeeded
 from warband.components.obstacles import LevelChanged
 from warband.components.off_mesh import OffMeshSearch, OffMeshStage
@@ -173,8 +173,19 @@ def _restart_searches(row: int, editor: NavMeshEditor, params: EditParams) -> No
             field.work = 0
     for suspended in params.queue.suspended:
         query = suspended.query
-        if query.navmesh_row == row and (editor.is_cut or editor.is_opened or not query.has_its_ends(editor.navmesh)):
+        if query.navmesh_row == row and _is_outdated(query, editor):
             query.navmesh_key = 0  # so its character asks again
+
+
+@jit
+def _is_outdated(query: PathQuery, editor: NavMeshEditor) -> bool:
+    """One that stops short of its target may get nearer, after a change that is nearer than its end."""
+    shortfall = (query.target - query.goal.position).flat().length()
+    target = padded(Aabb(query.target, query.target), shortfall)
+    for replaced in editor.replaced:
+        if shortfall > editor.navmesh.snap_distance and replaced.square.bounds(editor.cell(), 0.0).overlaps(target):
+            return True
+    return editor.is_cut or editor.is_opened or not query.has_its_ends(editor.navmesh)
 
 
 @system
