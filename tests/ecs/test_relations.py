@@ -5,6 +5,7 @@ import random
 import pytest
 
 from warband.ecs import ChildOf, Commands, Entity, Lookup, Mut, Schedule, World, event, f32, relation, system
+from warband.ecs.scheduling import executor
 from warband.errors import DefinitionError, EntityError, KernelError, UsageError
 
 
@@ -189,3 +190,19 @@ def test_links_made_in_any_order_refuse_just_the_cycles(seed):
             world.validate()
             ids = [each if world.is_alive(each) else world.spawn() for each in ids]
             parents = {each: above for each, above in parents.items() if world.is_alive(each)}
+
+
+def test_commands_clean_up_links_with_no_return_to_python(monkeypatch):
+    @system
+    def renew_families(me: Entity, child: ChildOf, commands: Commands) -> None:
+        commands.despawn(child.parent)
+        commands.spawn(ChildOf(commands.spawn()))
+
+    world = World()
+    world.spawn(ChildOf(world.spawn()))
+    schedule = Schedule(renew_families)
+    schedule.run(world, ticks=2)
+    monkeypatch.setattr(executor, "unblock_playback", None)
+    schedule.run(world, ticks=50)
+    world.validate()
+    assert len(world) == 2

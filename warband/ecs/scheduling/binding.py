@@ -22,6 +22,7 @@ from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import ID_COLUMN
 from warband.ecs.storage.event_channels import EventChannel
 from warband.ecs.storage.spans import addresses_of, as_span, set_spans
+from warband.ecs.storage.tables import Table
 from warband.ecs.storage.world_storage import Storage
 from warband.ecs.systems import Driver, System
 from warband.errors import UsageError
@@ -104,11 +105,12 @@ class SystemBinding:
         elif system._change_filter:
             self._bind_reader(struct_layout_of(system._change_filter.event))
         columns = [_column_of(each, storage) for each in rows]
-        self._required = [
+        required = [
             number for number, each in zip(columns, rows, strict=True) if number > 0 and not each.access.optional
         ]
-        self._required += map(storage.number_of, system._having)
-        self._excluded = list(map(storage.number_of, system._without))
+        self._required = frozenset([*required, *map(storage.number_of, system._having)])
+        self._excluded = frozenset(map(storage.number_of, system._without))
+        self._is_over_rows = system._driver in (Driver.ENTITIES, Driver.CHANGES)
         self._command_buffers: list[Buffer[int]] = []
         job_count = threads * JOBS_PER_THREAD if compiled.is_parallel and threads > 1 else 1
         self.jobs = [self._new_job(len(columns), compiled.has_commands) for _ in range(job_count)]
@@ -141,8 +143,14 @@ class SystemBinding:
         for guard, job in zip(self._guards, self.jobs, strict=False):
             job.guard_arguments = as_span(addresses_of([guard, self.bound_system, job]))
 
+    def may_take(self, table: Table) -> bool:
+        """False if the table makes no difference to `match_tables`."""
+        if self._is_over_rows and self._required <= table.components and self._excluded.isdisjoint(table.components):
+            return True
+        return bool(self._entity_sets)
+
     def match_tables(self) -> None:
-        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
+        if self._is_over_rows:
             numbers = [each.number for each in self._state.storage.matching_tables(self._required, self._excluded)]
             self._tables = _int64_array(numbers)
             set_spans(self.bound_system, tables=self._tables)
@@ -176,7 +184,7 @@ class SystemBinding:
 
     def describe_faulting_row(self, job: Job) -> str:
         """What the system was running for when it failed in this job."""
-        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
+        if self._is_over_rows:
             entity = self._state.storage.tables[job.table].ids[job.fault.row]
             is_batch = any(each.is_span for each in self.system._parameters)
             return f" for the batch that starts with entity {entity}" if is_batch else f" for entity {entity}"

@@ -58,7 +58,7 @@ class Executor:
         systems = as_span(addresses_of(each.bound_system for each in self._bindings))
         job_queues = as_span(np.zeros(compiled.threads, dtype_of(JobQueue)))
         loops = compiled.playback_loop.address, compiled.dispatch_loop.address
-        self._idle_tests = np.zeros(len(self._bindings), dtype_of(IdleTest))
+        self._idle_tests = np.array([each.idle_test() for each in self._bindings], dtype_of(IdleTest))
         tests = as_span(self._idle_tests)
         run = local(RunContext(0, 0, 0, Word(), time, logs, systems, tests, job_queues, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still read them after this executor is gone
@@ -72,7 +72,7 @@ class Executor:
         self._latest_sample = [0] * len(self._bindings)
         self._advance = partial(_advance_in_python, run) if compiled.is_plain_python else tick_loop.run_ticks.bind(run)
         self._workers = WorkerPool(compiled.threads - 1, partial(job_system.run_worker.bind, run))
-        self._matched_version = -1
+        self._matched_version = self._matched_tables = 0
         self._tick_seconds = 0.0
 
     def run(self, dt: float, ticks: int, keep_events: bool) -> None:
@@ -140,11 +140,17 @@ class Executor:
 
     def match_tables(self) -> None:
         """Show the systems the tables that have been made since the last call."""
-        if self._matched_version != self._state.storage.order_version:
-            for binding in self._bindings:
-                binding.match_tables()
-            self._idle_tests[:] = [binding.idle_test() for binding in self._bindings]
-            self._matched_version = self._state.storage.order_version
+        storage = self._state.storage
+        if self._matched_version == storage.order_version:
+            return
+        are_in_new_order = storage.order_version - self._matched_version > len(storage.tables) - self._matched_tables
+        tables = storage.tables[0 if are_in_new_order else self._matched_tables :]
+        stale = {at for table in tables for at, binding in enumerate(self._bindings) if binding.may_take(table)}
+        for at in stale:
+            self._bindings[at].match_tables()
+            self._idle_tests[at] = self._bindings[at].idle_test()
+        self._matched_version = storage.order_version
+        self._matched_tables = len(storage.tables)
 
     def abandon_tick(self) -> None:
         """Be ready for another state, after a fault. The world's own is left half done."""

@@ -53,7 +53,7 @@ class Storage:
         self.relations: dict[int, int] = {}  # the kind of each component that is one
         self.tables: list[Table] = []  # by number; none is ever removed
         self.sorted_tables: list[Table] = []
-        self.order_version = 0  # changes whenever `sorted_tables` does
+        self.order_version = 0  # goes up by one whenever `sorted_tables` changes
         self.name_of: NameOf = present_name
         self._by_components: dict[frozenset[int], Table] = {}
         self._addresses = ColumnAddresses(self.directory)
