@@ -12,7 +12,7 @@ import pytest
 
 from warband.adapters import Mirror
 from warband.adapters.esper import SimulationProcessor
-from warband.adapters.learning import Environment
+from warband.adapters.learning import Environment, VectorEnvironment
 from warband.components.body import Transform
 from warband.ecs import Schedule, World
 
@@ -108,16 +108,24 @@ def test_a_long_episode(scene):
     assert bytes_kept_per_call(lambda: env.step(actions), 100) < 100
 
 
-def test_past_episodes_are_freed_at_once(scene):
+def test_many_episodes(scene):
+    env = Environment(scene, agents=4)
+    assert bytes_kept_per_call(lambda: (env.reset(), env.step(np.ones((4, 4)))), 50) < 100
+
+
+def test_many_episodes_of_many_worlds(scene):
+    envs = VectorEnvironment(scene, worlds=8, agents=4, ticks=12)
+    assert bytes_kept_per_call(lambda: envs.step(np.ones((8, 4, 4))), 99) < 100
+
+
+def test_an_environments_worlds_are_freed_at_once(scene):
     """With no help from the cycle collector, which does not know how large their arrays are."""
-    env = pytest.importorskip("warband.adapters.pettingzoo").ScenarioEnv(scene, agents=4)
-    worlds = []
     gc.disable()
     try:
-        for _ in range(3):
-            env.reset()
-            env.step({agent: [1, 0, 0, 1] for agent in env.agents})
-            worlds.append(weakref.ref(env.arrays.sim.world))
-        assert [world() is not None for world in worlds] == [False, False, True]
+        env = Environment(scene, agents=4)
+        envs = VectorEnvironment(scene, worlds=4, agents=4, threads=2)
+        held = [weakref.ref(each) for each in (env.sim.world, envs, envs._batch)]
+        del env, envs
+        assert [each() for each in held] == [None] * 3
     finally:
         gc.enable()
