@@ -1,6 +1,6 @@
 """A survivors-like of 40,000 entities, on the engine alone. Walk with the arrow keys; the hero shoots by itself.
 
-Gems make it shoot faster. It needs pygame: `pip install warband[play]`.
+Gems make it shoot faster. It needs pygame: `pip install ".[play]"`.
 """
 
 import math

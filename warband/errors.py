@@ -83,4 +83,9 @@ def requires_extra(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UsageError(f"{what} needs {error.name}. Install it with: pip install 'warband[{extra}]'") from None
+        raise UsageError(f"{what} needs {error.name}. {install_hint(extra)}") from None
+
+
+def install_hint(extra: str) -> str:
+    """Warband is not on PyPI, where its name might bring someone else's package."""
+    return f'In your clone of Warband, run: pip install ".[{extra}]"'

@@ -224,3 +224,34 @@ def test_the_debug_switch_compiles_nothing(tmp_path):
     _, events, compiled, has_numba = finish(start(tmp_path, GAME, WARBAND_DEBUG="1")).split()
     assert int(events) > 100
     assert (compiled, has_numba) == ("0", "False")
+
+
+MANY_FUNCTIONS = """
+import sys
+from warband.kernel import jit, native
+
+def make(number):
+    @jit(inline=False)
+    def part(x: int) -> int:
+        return sum([each * each % 7 for each in range(x + number)])
+    return part
+
+a, b, c, d, e, f, g, h, i, j, k, l = map(make, range(12))
+
+@native
+def total(x: int) -> int:
+    return a(x) + b(x) + c(x) + d(x) + e(x) + f(x) + g(x) + h(x) + i(x) + j(x) + k(x) + l(x)
+
+sys.executable = sys.argv[1] or sys.executable
+print(total(30) == total.function(30))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-ins for Python are shell scripts.")
+@pytest.mark.parametrize("worker", ["", "exit 1", "echo I am no Python; sleep 5", 'head -c 9000 | "$PYTHON" "$@"'])
+def test_compiling_does_not_depend_on_its_worker_processes(tmp_path, worker):
+    """They work, fail to start, say something else, or stop in the middle of a job."""
+    stand_in = tmp_path / "python"
+    stand_in.write_text(f"#!/bin/sh\n{worker}\n")
+    stand_in.chmod(0o755)
+    assert finish(start(tmp_path, MANY_FUNCTIONS, worker and str(stand_in), PYTHON=sys.executable)) == "True\n"

@@ -252,4 +252,4 @@ def test_a_missing_extra_is_one_line(run_python):
         except warband.WarbandError as error:
             print(error)
     """)
-    assert re.fullmatch(r"Network play needs aioquic\S*\. Install it with: pip install 'warband\[net\]'\n", printed)
+    assert re.fullmatch(r'Network play needs aioquic\S*\. .* pip install "\.\[net\]"\n', printed)

@@ -168,8 +168,8 @@ def test_the_messages_of_this_version_stay_as_they_are():
     """If this fails, the format has changed: raise `VERSION`, and the table in docs/network.md."""
     match = Match({})
     client = match.link.connect()
-    assert VERSION == 3
-    assert Hello(b"t" * 16).encode() == b"\x01WBND\x03\x00" + b"t" * 16 + bytes(16)
+    assert VERSION == 4
+    assert Hello(b"t" * 16).encode() == b"\x01WBND\x04\x00" + b"t" * 16 + bytes(16)
     body = inflate_message(encode_inputs(7, [Input(1, -1, 0, 2, 3, 4, 1)])).read_rest()
     controls = "0000803f000080bf000000000000004003000000000000000400000000000000000000000000f03f"
     assert body.hex() == "0700000001" + controls + "000000"

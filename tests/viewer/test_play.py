@@ -197,7 +197,7 @@ def test_a_missing_pygame_gives_one_line(run_python):
         except wb.WarbandError as error:
             print(error)
     """)
-    assert printed == "The window needs pygame. Install it with: pip install 'warband[play]'\n"
+    assert printed == 'The window needs pygame. In your clone of Warband, run: pip install ".[play]"\n'
 
 
 @pytest.mark.parametrize("labels", [FRENCH, RUSSIAN], ids=["French", "Russian"])

@@ -235,6 +235,26 @@ def check(
         raise Exit(BAD_INPUT)
 
 
+@app.command("compile")
+def compile_ahead(
+    scenario: Annotated[
+        str | None, Argument(metavar="[SCENARIO]", help="A scenario or its file. By default, all that is built in.")
+    ] = None,
+    script: Annotated[
+        Path | None, Option(metavar="FILE", help="Run your game's Python file, and compile all that it defines.")
+    ] = None,
+    features: FeaturesOption = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write kernels here, for a game to ship.")] = None,
+    cpu: Annotated[
+        str | None, Option(metavar="LEVEL", help="What those need: x86-64, x86-64-v2, -v3 or -v4; or armv8-a.")
+    ] = None,
+) -> None:
+    """Compile now, so that later starts need not."""
+    from warband.cli import compiling
+
+    compiling.compile_ahead(scenario, script, features or [], out, cpu)
+
+
 @app.command()
 def scenarios() -> None:
     """List the built-in scenarios. `warband show NAME > mine.toml` copies one out."""

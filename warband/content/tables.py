@@ -10,6 +10,7 @@ import numpy as np
 from warband.content.documents import KeyPath
 from warband.content.schema import Content, Model, Section
 from warband.ecs import dtype_of, i32, struct
+from warband.kernel import libm
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ class SpanBuilder(list[T]):
 
 def min_cosine(degrees: float) -> float:
     """The minimum cosine of directions within this angle. One at exactly the angle passes, despite rounding."""
-    return math.cos(math.radians(degrees)) - 1e-6
+    return libm.cos(math.radians(degrees)) - 1e-6
 
 
 def check_built_in_entries(

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
+import secrets
 import sys
-import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -37,7 +37,7 @@ def cache_folder() -> Path:
 @cache
 def toolchain_hash() -> str:
     """A hash of whatever changes machine code for all functions alike, the processor aside."""
-    digest = hashlib.sha256(sys.version.encode())
+    digest = hashlib.sha256(str(sys.version_info).encode())
     digest.update(f"{llvmlite.__version__} {numpy.__version__}".encode())
     if (numba := find_spec("numba")) and numba.origin:  # importing it, or the package metadata, takes long
         digest.update(Path(numba.origin).with_name("_version.py").read_bytes())
@@ -46,14 +46,14 @@ def toolchain_hash() -> str:
     return digest.hexdigest()
 
 
-def is_cached(symbol: str) -> bool:
-    return os.path.exists(_path(symbol))
+def has_object(folder: Path, symbol: str) -> bool:
+    return os.path.exists(_path(folder, symbol))
 
 
-def load_object(symbol: str) -> ObjectCode | None:
+def load_object(folder: Path, symbol: str) -> ObjectCode | None:
     """A symbol's cached object code, or None if its file is missing or damaged."""
     try:
-        digest, body = _path(symbol).read_bytes().split(b"\n", 1)
+        digest, body = _path(folder, symbol).read_bytes().split(b"\n", 1)
     except (OSError, ValueError):
         return None
     if digest != hashlib.sha256(body).hexdigest().encode():
@@ -63,21 +63,28 @@ def load_object(symbol: str) -> ObjectCode | None:
 
 
 def store_object(symbol: str, compiled: ObjectCode) -> None:
-    header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba, "inlined": compiled.inlined})
-    body = header.encode() + b"\n" + compiled.code
     folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _prune(folder)
-        with tempfile.NamedTemporaryFile(dir=folder, prefix="warband_", suffix=".kernel", delete=False) as file:
-            file.write(hashlib.sha256(body).hexdigest().encode() + b"\n" + body)
-        os.replace(file.name, _path(symbol))  # atomic, so processes may fill one cache together
+        write_object(folder, symbol, compiled)
     except OSError:
         _warn_unwritable(folder)
 
 
-def _path(symbol: str) -> Path:
-    return cache_folder() / f"{symbol}.kernel"
+def write_object(folder: Path, symbol: str, compiled: ObjectCode) -> None:
+    header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba, "inlined": compiled.inlined})
+    body = header.encode() + b"\n" + compiled.code
+    draft = _path(folder, f"warband_{secrets.token_hex(8)}")
+    draft.write_bytes(hashlib.sha256(body).hexdigest().encode() + b"\n" + body)
+    try:
+        os.replace(draft, _path(folder, symbol))  # atomic, so processes may fill one cache together
+    except PermissionError:  # on Windows: another has just written it, and it is being read
+        draft.unlink()
+
+
+def _path(folder: Path, symbol: str) -> Path:
+    return folder / f"{symbol}.kernel"
 
 
 @cache

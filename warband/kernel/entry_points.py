@@ -12,13 +12,12 @@ from typing import Any, Generic, TypeVar
 
 from warband.errors import DefinitionError, KernelError
 from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
-from warband.kernel.cache import ObjectCode
 from warband.kernel.faults import Fault, decode_fault
 from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.helpers import as_helper
 from warband.kernel.interrupts import safe_point, store_weakly, with_safe_points
 from warband.kernel.layout import PACKING_ERRORS, Layout, SpanLayout
-from warband.kernel.linker import is_ready, link, symbol_for
+from warband.kernel.linker import Translation, is_ready, link, request, symbol_for
 from warband.kernel.primitives import INTERPRETED_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import progress_reporter
 from warband.kernel.span import Span
@@ -67,21 +66,22 @@ def prepare_all(entries: Iterable[EntryPoint], fingerprinter: Fingerprinter | No
         for each in entries
     }
 
-    def compile_entry(entry: EntryPoint) -> ObjectCode:
-        with _gc_disabled():
-            wrappers = import_module("warband.kernel.compiler.entry_wrappers")
-            compiled: ObjectCode = getattr(wrappers, entry.compile_function)(entry, symbols[entry], fingerprinter)
-            return compiled
+    def translate(entry: EntryPoint) -> Translation:
+        wrappers = import_module("warband.kernel.compiler.entry_wrappers")
+        translation: Translation = getattr(wrappers, entry.compile_function)(entry, symbols[entry], fingerprinter)
+        return translation
 
     if missing := [entry for entry, symbol in symbols.items() if not is_ready(symbol)]:
-        with progress_reporter() as report:
+        with progress_reporter() as report, _gc_disabled():
             for done, entry in enumerate(missing):
                 report(entry.helper.name, done, len(missing))
-                link(symbols[entry], partial(compile_entry, entry))
+                request(symbols[entry], partial(translate, entry))
                 safe_point()
+            for entry in missing:
+                link(symbols[entry], partial(translate, entry))
             report(missing[-1].helper.name, len(missing), len(missing))
     for entry, symbol in symbols.items():
-        entry.address = link(symbol, partial(compile_entry, entry))
+        entry.address = link(symbol, partial(translate, entry))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import copy as copying
 import ctypes
+import struct as packing
 import sys
 import weakref
 from collections.abc import Callable
@@ -77,6 +78,14 @@ def writable(items: Span[T]) -> Span[T]:
 def truncate_i32(number: float) -> int:
     """`int(number)` in one instruction, for a float that fits an i32. Any other gives some i32."""
     return int(number) if abs(number) < 2**31 else -(2**31)
+
+
+def bits_of_float(number: float) -> int:
+    return int(packing.unpack("q", packing.pack("d", number))[0])
+
+
+def float_of_bits(bits: int) -> float:
+    return float(packing.unpack("d", packing.pack("q", bits))[0])
 
 
 def cold_path() -> None:

@@ -17,6 +17,7 @@ from warband.content import Names
 from warband.ecs import System, World
 from warband.ecs.storage.entities import as_ids
 from warband.errors import EntityError, KernelError, NetworkError, SaveError, UsageError
+from warband.kernel import libm
 from warband.net import transport
 from warband.net.access.call_sender import CallSender
 from warband.net.access.handles import ClientSimulation
@@ -45,6 +46,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.members.results import Records
 from warband.simulation.saves.setup import unpack_setup
 from warband.simulation.simulation import Simulation
+from warband.spatial.vector_arrays import lengths_of
 
 _INTERPOLATION_DELAY_VIEWS = 2  # the others are shown this many views late, so that one may be lost
 _MAX_VIEW_GAP = 0.2  # seconds. On a path that carries fewer views, they are shown later, up to a point
@@ -204,7 +206,7 @@ class Client:
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
         self._previous_poses = self._previous_poses or all_poses(self.world)
         drawn = interpolate_poses(self._previous_poses, now, self._accumulator, np.empty(0, np.int64))
-        jumped = np.linalg.norm(now.positions - drawn.positions, axis=1) > _MAX_SMOOTHED_DISTANCE
+        jumped = lengths_of(now.positions - drawn.positions) > _MAX_SMOOTHED_DISTANCE
         is_own = np.isin(now.ids, find_owned_entities(self.world, self._schema, self._prediction.character))
         positions = np.where(jumped[:, None], now.positions, drawn.positions) + self._visual_offset * is_own[:, None]
         return Poses(now.ids, positions, drawn.yaws)
@@ -373,9 +375,9 @@ class Client:
 
     def _smooth_correction(self, correction: NDArray[np.float64]) -> None:
         """Add a correction to the visual offset, and let that decay by a tick."""
-        decay = math.exp(-2 / (_SMOOTHING_SECONDS * self._schema.tick_rate))
+        decay = libm.exp(-2 / (_SMOOTHING_SECONDS * self._schema.tick_rate))
         self._visual_offset = (self._visual_offset + correction) * decay
-        if not np.linalg.norm(self._visual_offset) <= _MAX_SMOOTHED_DISTANCE:
+        if not lengths_of(self._visual_offset) <= _MAX_SMOOTHED_DISTANCE:
             self._visual_offset = np.zeros(3)
 
     def _send_inputs(self) -> None:

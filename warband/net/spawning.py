@@ -11,6 +11,7 @@ from warband.errors import UsageError
 from warband.simulation import batch_arguments
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
+from warband.spatial.vector_arrays import lengths_of
 
 _CANDIDATES = 64  # to choose from, where none are given
 _SPACING = 1.5  # metres
@@ -31,14 +32,14 @@ class Spawner:
         self._points = batch_arguments.as_places(at, "at")
         if len(self._points) == 0:  # nearest the middle first, so that players find each other
             points = sim.level.sample(_CANDIDATES, sim._context.seed, radius=body.radius, height=body.height)
-            self._points = points[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1))]
+            self._points = points[np.argsort(lengths_of(points - np.median(points, axis=0)), kind="stable")]
 
     def __call__(self, number: int) -> Character:
         others = all_poses(self._sim.world).positions[:, : self._points.shape[1]]
         points = np.roll(self._points, -number, axis=0)
         clearances = []
         for point in points:
-            clearances.append(np.linalg.norm(others - point, axis=1).min(initial=_SPACING))
+            clearances.append(lengths_of(others - point).min(initial=_SPACING))
             if clearances[-1] >= _SPACING:
                 break
         return self._sim.spawn(self._kind, points[np.argmax(clearances)], team=self._teams[number % len(self._teams)])

@@ -11,6 +11,7 @@ import numpy as np
 from warband.arguments import Floats, as_non_negative_integer, as_number
 from warband.spatial.level import Level
 from warband.spatial.mesh.builders import TriangleSoup, build_heightfield, build_instances, merge_soups, prism_faces
+from warband.spatial.vector_arrays import cosines_and_sines
 
 MIN_AREA, MAX_AREA = 4.0, 25_000_000.0  # square metres
 
@@ -47,7 +48,7 @@ def _hill_heights(quads: int, quad_size: float, random: np.random.Generator) -> 
         for _ in "xy":
             noise = (noise[:, knot] * (1 - blend) + noise[:, knot + 1] * blend).T
         total += noise * height
-    return np.maximum(total - _PLAINS_FRACTION * sum(height for _, height in _HILL_OCTAVES), 0)
+    return np.maximum(total - _PLAINS_FRACTION * math.fsum(height for _, height in _HILL_OCTAVES), 0)
 
 
 def _build_structures(heights: Floats, quad_size: float, random: np.random.Generator) -> list[TriangleSoup]:
@@ -82,10 +83,10 @@ def _build_structures(heights: Floats, quad_size: float, random: np.random.Gener
 def _place_instances(shape: TriangleSoup, centres: Floats, yaws: Floats, low: Floats, high: Floats) -> TriangleSoup:
     """Copies of a shape, each stretched to reach below the `low` of its ground and to stand above the `high`."""
     x, y, z = shape.vertices.T
-    rotated = (x + 1j * y) * np.exp(1j * yaws)[:, None]
+    cos, sin = (each[:, None] for each in cosines_and_sines(yaws))
     lifted = z + np.where(z > 0, high[:, None], low[:, None])
     return build_instances(
-        np.stack([rotated.real + centres[:, :1], rotated.imag + centres[:, 1:], lifted], axis=-1), shape.faces
+        np.stack([x * cos - y * sin + centres[:, :1], x * sin + y * cos + centres[:, 1:], lifted], axis=-1), shape.faces
     )
 
 

@@ -13,6 +13,7 @@ from warband.spatial.collision.shapes import from_point, to_vec3d
 from warband.spatial.collision.triangle import MISS, ray_hit_time
 from warband.spatial.mesh.orientation import Orientation
 from warband.spatial.sampling import StandingTest
+from warband.spatial.vector_arrays import lengths_of
 
 # Headroom is tested with a thin capsule, as a body's own would rule out stairs and the foot of every wall.
 _PROBE_RADIUS = 0.005
@@ -111,7 +112,7 @@ class FloorFinder:
         self, geometry: Geometry, orientation: Orientation, may_be_floor: NDArray[np.bool_], bounds: Floats
     ) -> None:
         self._bottom, top = (bounds[:, 2] + (-1, 1)).tolist()
-        ray_length = float(np.linalg.norm(bounds[1] - bounds[0])) + 2
+        ray_length = float(lengths_of(bounds[1] - bounds[0])) + 2
         test = StandingTest(
             geometry,
             as_span(orientation.facing),

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector, as_vectors, common_length
 from warband.errors import LevelError, LimitError, UsageError
-from warband.kernel import local
+from warband.kernel import libm, local
 from warband.spatial.arrays import Records, make_read_only
 from warband.spatial.collision import batch_queries
 from warband.spatial.collision.geometry import Geometry, build_geometry
@@ -33,6 +33,7 @@ from warband.spatial.navigation.pathfinder import Pathfinder
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
 from warband.spatial.report import LevelReport, repair_notes, unit_and_axis_hints
 from warband.spatial.sampling import DEFAULT_HEIGHT, DEFAULT_RADIUS, MAX_SAMPLES, WALKABLE_ANGLE_DEG, Sampler
+from warband.spatial.vector_arrays import lengths_of
 from warband.spatial.volumes import Volume, VolumeKind, VolumeTable, build_volume_table
 
 T = TypeVar("T")
@@ -279,7 +280,7 @@ class Level:
         """A `path` from each start to its goal. Either may be one point, for all."""
         radius = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4)
         height = as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4)
-        walkable = math.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
+        walkable = libm.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
         agent = AgentSize(radius, max(height, 2 * radius), as_number(step_height, "step_height", 0, 1e4), walkable)
         starts, goals = as_vectors(starts, "starts"), as_vectors(goals, "goals")
         shape = common_length(starts=starts, goals=goals), 3
@@ -398,7 +399,7 @@ class Level:
     def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
         key = radius, height, angle_deg
         if (sampler := self._samplers.get(key)) is None:
-            diagonal = float(np.linalg.norm(self._size))
+            diagonal = float(lengths_of(self._size))
             sampler = Sampler(self.geometry, self._orientation, diagonal, self._highest_floor, *key)
             if not sampler.has_room and self._orientation.in_outer_shell.any():
                 inside_out = self._orientation.with_outer_shell_solid()

@@ -21,6 +21,7 @@ from warband.spatial.collision.triangle import Triangle
 from warband.spatial.mesh.builders import build_boxes
 from warband.spatial.mesh.cleaning import clean_mesh
 from warband.spatial.trigonometry import cos_and_sin
+from warband.spatial.vector_arrays import lengths_of
 
 MAX_PLATFORM_TRIANGLES = 4096  # in each; a query near a platform tests the bounds of all its triangles
 
@@ -232,7 +233,7 @@ def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
         trip, period = _build_legs(platform, centre)
         half_extents = np.abs(shape).max(axis=(0, 1))
         if platform.spin:
-            half_extents[:2] = np.hypot(shape[..., 0], shape[..., 1]).max()
+            half_extents[:2] = lengths_of(shape[..., :2]).max()
         low, high = trip["position"].min(axis=0) - half_extents, trip["position"].max(axis=0) + half_extents
         end_leg = leg_count + len(trip)
         end_triangle = triangle_count + len(shape)

@@ -12,7 +12,7 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LimitError
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, f32, f64, heading, i32, i64, jit, local, native, struct
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, f32, f64, heading, i32, i64, jit, libm, local, native, struct
 from warband.spatial.arrays import as_span
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import Capsule, from_point, to_point, to_vec3, to_vec3d
@@ -21,6 +21,7 @@ from warband.spatial.mesh.bottomless import BottomlessSolids
 from warband.spatial.mesh.orientation import Orientation
 from warband.spatial.neighbours.grid import Neighbour, NeighbourGrid
 from warband.spatial.neighbours.spatial_hash import SpatialHash
+from warband.spatial.vector_arrays import cosines_and_sines, lengths_of, plane_cross
 
 # The default body size, which is a soldier's.
 DEFAULT_RADIUS = 0.34
@@ -183,7 +184,7 @@ class Sampler:
         """`diagonal` is that of the level's bounds, and no floor is higher than `top`."""
         triangles = np.asarray(geometry.triangles)
         normal_z = triangles["normal"][:, 2]
-        is_floor = (np.abs(normal_z) >= math.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
+        is_floor = (np.abs(normal_z) >= libm.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
         is_floor &= orientation.enclosing * normal_z >= 0  # not the bottom of a solid
         self._floor_triangles = np.flatnonzero(is_floor)
         a = triangles["a"][is_floor, :2]
@@ -249,16 +250,16 @@ class Sampler:
     def nearest(self, top: Floats) -> Floats:
         """The standing place horizontally nearest to a point above the level; of equals, the lowest."""
         indices = np.arange(1024)
-        spiral = np.sqrt(indices / len(indices)) * np.exp(1j * indices * _GOLDEN_ANGLE)  # evenly fills a disc
+        spiral = np.sqrt(indices / len(indices)) * cosines_and_sines(indices * _GOLDEN_ANGLE)  # evenly fills a disc
         feet = self.pilot_sample[0]
         for _ in range(3):
-            distances = np.hypot(*(feet - top)[:, :2].T)
+            distances = lengths_of((feet - top)[:, :2])
             best = feet[np.nanargmin(distances)]
             offsets = spiral * np.nanmin(distances)
             found = np.full((len(indices), 3), np.nan)
-            place_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * indices]), found)
+            place_below(self._test, top + np.column_stack([*offsets, 0 * indices]), found)
             feet = np.vstack([found, best])
-        return np.array(feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))])
+        return np.array(feet[np.nanargmin(lengths_of((feet - top)[:, :2]))])
 
     def _draw(self, tries: int, random: np.random.Generator) -> Floats:
         # Going through the triangles in order keeps them in the cache; the shuffle hides that order.
@@ -278,8 +279,9 @@ class Sampler:
             return np.empty((0, 3))
         rows = random.choice(len(areas), tries, p=areas / areas.sum())
         a, b, c = corners[:, rows, :2]
-        offsets = random.uniform(low[rows, :2], high[rows, :2]) - a
-        barycentrics = np.linalg.solve(np.stack([b - a, c - a], axis=2), offsets[..., None])[..., 0]
+        offsets = low[rows, :2] + (high - low)[rows, :2] * random.random((tries, 2)) - a
+        barycentrics = np.column_stack([plane_cross(offsets, c - a), plane_cross(b - a, offsets)])
+        barycentrics /= plane_cross(b - a, c - a)[:, None]
         is_on = (barycentrics >= 0).all(axis=1) & (barycentrics.sum(axis=1) <= 1)
         feet = np.empty((int(is_on.sum()), 3))
         place_on_triangles(
@@ -304,7 +306,7 @@ class Sampler:
 
     def _sample_spaced(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
         # A batch larger than the level can hold would only slow the neighbour grid.
-        capacity = int(self._cumulative_area[-1] * self.pilot_sample[1] / spacing**2)
+        capacity = int(self._cumulative_area[-1] * self.pilot_sample[1] / (spacing * spacing))
         batch = max(min(count, max(count // 4, _BATCH_SIZE), capacity), 1024)
         feet = self._draw_spaced(
             lambda: self._sample_uniform(batch, random), count, spacing, np.empty((0, 3)), _MIN_ACCEPTANCE

@@ -69,7 +69,7 @@ def test_a_missing_extra_is_one_line(run_python):
         except SystemExit:
             pass
     """)
-    assert output == "Error: A sweep needs distributed. Install it with: pip install 'warband[sweep]'\n"
+    assert output == 'Error: A sweep needs distributed. In your clone of Warband, run: pip install ".[sweep]"\n'
 
 
 def test_the_evacuation_times_spread_over_the_seeds(warband, two_workers, scene, table):

@@ -192,7 +192,7 @@ def test_a_missing_extra_is_one_line(run_python):
         except wb.WarbandError as error:
             print(error)
     """)
-    assert output == "A floor plan needs shapely. Install it with: pip install 'warband[plans]'\n"
+    assert output == 'A floor plan needs shapely. In your clone of Warband, run: pip install ".[plans]"\n'
 
 
 @pytest.mark.parametrize(

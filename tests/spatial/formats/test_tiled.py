@@ -326,7 +326,7 @@ def test_a_fault_is_named(load, tree, message):
 
 def test_zstandard_without_its_extra(load, monkeypatch):
     monkeypatch.setitem(sys.modules, zstd.__name__.partition(".")[0], None)
-    with pytest.raises(LevelError, match=r"pip install 'warband\[tiled\]'"):
+    with pytest.raises(LevelError, match=r'pip install "\.\[tiled\]"'):
         load("a.tmj", json.dumps(map_of(packed(bytes(48), "zstd"))))
 
 

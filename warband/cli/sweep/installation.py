@@ -11,7 +11,7 @@ from warband import __version__
 from warband.cli.sweep.grid import try_execute_run
 
 SCHEDULER_LOST_ERRORS = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
-INSTALL_HINT = f"Install it there with: pip install 'warband[sweep]=={__version__}'"
+INSTALL_HINT = f'Install it there from a clone of release {__version__}, with: pip install ".[sweep]"'
 
 RemoteCall = Callable[[Callable[[str], object], str], Awaitable[object]]
 

@@ -13,6 +13,7 @@ from warband.content.schema import Content
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i16, jit, resource, struct, u16
+from warband.kernel import libm
 
 
 @struct
@@ -86,7 +87,7 @@ def _compile_ammunition(content: Content, each: Ammunition, codes: SpanBuilder[i
         loss_per_body=each.loss_per_body,
         loss_per_metre=each.loss_per_metre,
         ricochet_chance=each.ricochet_chance,
-        max_ricochet_sine=math.sin(math.radians(each.ricochet_angle_deg)),
+        max_ricochet_sine=libm.sin(math.radians(each.ricochet_angle_deg)),
         ricochet_keeps=each.ricochet_keeps,
         blast_radius=each.blast_radius,
         item=content[ITEMS].row(each.item) if each.item else NO_INDEX,

@@ -11,6 +11,7 @@ from warband.content.schema import Content
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, min_cosine, to_span
 from warband.content.tags import tag_names
 from warband.ecs import Span, Vec3, f32, f64, jit, resource, struct, u16
+from warband.kernel import libm
 
 
 @struct
@@ -82,8 +83,8 @@ class MeleeTable:
 def _compile_slash(slash: Slash, keyframes: SpanBuilder[BladeKeyframe]) -> SlashRule:
     times = np.array([key.at for key in slash.keyframes])
     forward, right, up = np.array([(key.start, key.end) for key in slash.keyframes]).transpose(2, 0, 1)
-    radius = np.hypot(forward, right)
-    angle = np.arctan2(-right, forward)
+    radius = np.vectorize(libm.hypot)(forward, right)
+    angle = np.vectorize(libm.atan2)(-right, forward)
     angle = np.unwrap(np.where(radius > 0, angle, angle[:, ::-1]), axis=0)  # on the axis, follow the other socket
     arc = np.abs(np.diff(angle, axis=0)) * np.maximum(radius[1:], radius[:-1])
     travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)

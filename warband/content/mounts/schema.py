@@ -1,6 +1,5 @@
 """The schema of mounts: the `mount` and `rider` parts of a kind, skins, currents, and the rules for all mounts."""
 
-import math
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +13,7 @@ from warband.content.documents import KeyPath
 from warband.content.movement import MAX_SPEED, MovementSettings, movement_settings_of
 from warband.content.references import Ref
 from warband.content.schema import Content, Model, Part, Section, Settings, setting
+from warband.kernel import libm
 
 KindName = Annotated[str, Ref("kinds")]
 _Speed = Annotated[float, Field(ge=-MAX_SPEED, le=MAX_SPEED)]
@@ -247,7 +247,7 @@ def _check_shapes(kind: Kind, mount: MountSettings) -> _Violations:
         yield ("envelope_radius",), f"is less than the mount's own radius of {kind.radius}. Raise it."
     if mount.envelope_height < (min_height := max(kind.height, 2 * radius)):
         yield ("envelope_height",), f"does not hold the mount itself. Raise it to {min_height:g} or more."
-    if math.hypot(forward, right) > radius or not 0 <= up <= mount.envelope_height:
+    if libm.hypot(forward, right) > radius or not 0 <= up <= mount.envelope_height:
         yield ("seat",), f"is outside the envelope, of radius {radius} and height {mount.envelope_height}. Move it in."
     if mount.aquatic and mount.aquatic.draught < 0.6 * kind.height:
         yield ("aquatic", "draught"), f"is too shallow for it to swim in. Give {0.6 * kind.height:g} or more."

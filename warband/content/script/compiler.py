@@ -40,6 +40,7 @@ from warband.content.script.table import (
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.ecs import Point, Vec3
 from warband.errors import LimitError
+from warband.kernel import libm
 from warband.spatial.arrays import as_span
 from warband.spatial.floor_heights import MIN_STOREY, FloorFinder, top_height
 from warband.spatial.formations import FormationShape
@@ -47,7 +48,7 @@ from warband.spatial.platforms import Platform
 from warband.spatial.sampling import DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG
 
 _LINE_REACH = 1.0  # m above and below a measure's line, within which feet cross it
-_WALKABLE = math.cos(math.radians(WALKABLE_ANGLE_DEG))
+_WALKABLE = libm.cos(math.radians(WALKABLE_ANGLE_DEG))
 _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 

@@ -1,7 +1,7 @@
 """Numbers that are drawn for each character: their schema, and the tables that kernels draw them from."""
 
 import math
-from statistics import NormalDist
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -10,12 +10,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from warband.arguments import MAX_MAGNITUDE
 from warband.content.schema import Model, setting
 from warband.ecs import Span, f32, jit, struct
+from warband.kernel import libm
 
 _KNOTS = 257
 _MAX_DEVIATIONS = 5.0  # the tails beyond hold under one draw in a million
 _MIN_KEPT = 1e-3  # of a distribution, by `within`
-_MAX_LOG_MEDIAN = math.log(1e5)
-_STANDARD = NormalDist()
+_MAX_LOG_MEDIAN = libm.log(1e5)
 
 _Pair = tuple[float, float]
 
@@ -50,8 +50,8 @@ class Distribution(Model):
         advice = "`lognormal` takes the mean and the standard deviation of the logarithm."
         if mean <= 0:
             return advice
-        variance = math.log1p(min(deviation / mean, MAX_MAGNITUDE) ** 2)
-        pair = f"[{math.log(mean) - variance / 2:.4g}, {math.sqrt(variance):.4g}]"
+        variance = libm.log1p(min(deviation / mean, MAX_MAGNITUDE) ** 2)
+        pair = f"[{libm.log(mean) - variance / 2:.4g}, {math.sqrt(variance):.4g}]"
         return f"{advice} For values with a mean of {mean:g} and a deviation of {deviation:g}, give {pair}."
 
     def knots(self) -> list[_Pair]:
@@ -62,20 +62,25 @@ class Distribution(Model):
             return [(0, low), (1, high)] if low <= high else []
         mean, deviation = self.normal or self.lognormal or (0, 0)
         if self.lognormal:
-            low, high = (math.log(bound) if bound else -math.inf for bound in (low, high))
-        value_of = math.exp if self.lognormal else float
+            low, high = (libm.log(bound) if bound else -math.inf for bound in (low, high))
+        value_of = libm.exp if self.lognormal else float
         if deviation == 0 or low == high:
             is_kept = abs(low - mean) <= _MAX_DEVIATIONS * deviation or low <= mean <= high
             value = value_of(min(max(mean, low), high))
             return [(0, value), (1, value)] if is_kept else []
         first, last = np.clip([(low - mean) / deviation, (high - mean) / deviation], -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
         scores = np.linspace(first, last, _KNOTS).tolist()
-        below = _STANDARD.cdf(first)
-        kept = _STANDARD.cdf(last) - below
+        below = _share_below(first)
+        kept = _share_below(last) - below
         if kept < _MIN_KEPT:
             return []
-        # Rounding hides the last bits of the C library's functions, which differ between machines.
-        return [(round((_STANDARD.cdf(z) - below) / kept, 7), round(value_of(mean + deviation * z), 6)) for z in scores]
+        return [(round((_share_below(z) - below) / kept, 7), round(value_of(mean + deviation * z), 6)) for z in scores]
+
+
+@lru_cache(8 * _KNOTS)
+def _share_below(deviations: float) -> float:
+    """Of the standard normal distribution."""
+    return libm.erfc(-float(deviations) / math.sqrt(2)) / 2
 
 
 def _from_number(value: object) -> object:

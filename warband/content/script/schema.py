@@ -14,6 +14,7 @@ from warband.content.obstacles import NameOfObstacle
 from warband.content.references import Ref
 from warband.content.schema import Model, Settings, setting
 from warband.content.script.distributions import NumberOrDistribution
+from warband.kernel import libm
 from warband.spatial.formations import FormationShape
 
 MAX_RATE = 100_000  # arrivals a second
@@ -213,7 +214,7 @@ class Measure(Model):
     def _check_consistent(self) -> Self:
         if (self.line is None) == (self.box is None):
             raise ValueError("give either `line` or `box`.")
-        if self.line and math.dist(self.line[0][:2], self.line[1][:2]) < 1e-3:
+        if self.line and libm.hypot(self.line[1][0] - self.line[0][0], self.line[1][1] - self.line[0][1]) < 1e-3:
             raise ValueError("the ends of a `line` must be apart, seen from above.")
         if self.line and len(self.line[0]) != len(self.line[1]):
             raise ValueError("give both ends of a `line` a height, or neither.")

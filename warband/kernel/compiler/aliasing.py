@@ -2,8 +2,8 @@
 
 Each access has a path in a tree, and two may overlap only if one path starts with the other. A field's path is its
 struct, then its name. So compiled code must not write memory as one type and read it as another within one system,
-except through `move_bytes` and the word primitives, which have no path and so may touch anything. A `@native`
-function whose spans may be one array is built with no paths at all.
+except through `move_bytes` and the word primitives, which have no path and so may touch anything. A user's
+`@native` function whose spans may be one array is built with no paths at all.
 """
 
 from llvmlite import ir

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from llvmlite import ir
 from numba.core import types
 
+from warband.kernel import libm
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import (
@@ -217,12 +218,12 @@ def _float_power(base: Operand, exponent: Operand, result: types.Type) -> Plan:
 
 
 def float_power(code: "Emitter", base: ir.Value, power: ir.Value, exponent: Operand) -> ir.Value:
-    """The usual powers avoid the C library, which is slow and differs from one machine to the next."""
+    """The usual powers need no call."""
     if exponent.is_constant and exponent.constant in (1, 2, 3, 4):
         return reduce(code.builder.fmul, [base] * int(exponent.constant))
     if exponent.is_constant and exponent.constant == 0.5:
         return code.float_intrinsic("llvm.sqrt", base)
-    return code.float_intrinsic("llvm.pow", base, power)
+    return code.call_libm(libm.pow, base, power)
 
 
 def _require_not_negative(code: "Emitter", number: Operand, message: str) -> None:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
+from warband.kernel.compiler import libm_functions
 from warband.kernel.compiler.bytecode_frames import InnerFunction, KeywordDict
 from warband.kernel.compiler.memory import from_memory, pack
 from warband.kernel.compiler.plans import UNDEFINED, Operand, Plan, Refusal
@@ -118,7 +119,7 @@ def fold(function: Callable[..., object], operands: list[Operand]) -> Plan | Non
     if function in (operator.pow, operator.lshift) and isinstance(values[1], int) and values[1] > _MAX_FOLDED_BITS:
         return None
     try:
-        result = function(*values)
+        result = libm_functions.evaluate(function, *values)
     except (ArithmeticError, TypeError, ValueError):
         return None
     return constant_plan(result) if isinstance(result, int | float | str) else None

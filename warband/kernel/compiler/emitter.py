@@ -12,7 +12,7 @@ from numba.core.base import BaseContext
 from numba.core.ir import Loc
 from numba.core.typing import Signature
 
-from warband.kernel.compiler import reference_tracking
+from warband.kernel.compiler import frontend, libm_calls, reference_tracking
 from warband.kernel.compiler.aliasing import NoTbaaBuilder
 from warband.kernel.compiler.constants import emit_constant
 from warband.kernel.compiler.control_flow import BasicBlock, Edge
@@ -20,7 +20,7 @@ from warband.kernel.compiler.conversions import convert
 from warband.kernel.compiler.inference import TypedStatement
 from warband.kernel.compiler.memory import is_within, pack, stack_slot
 from warband.kernel.compiler.origins import Origin, pointers_in, reachable_from, refcounted_in
-from warband.kernel.compiler.plans import LIST_ITEM_HINT, Operand, Refusal
+from warband.kernel.compiler.plans import LIST_ITEM_HINT, Operand, Refusal, operand_of_value
 from warband.kernel.compiler.types import ADDRESS, EXCEPTION, I1, I32, I64, llvm_type
 from warband.kernel.faults import FIRST_LINE_STATUS
 from warband.kernel.primitives import cold_path
@@ -30,10 +30,7 @@ if TYPE_CHECKING:
 
 
 class Emitter:
-    def __init__(
-        self, context: BaseContext, source: "Specialisation", variant: "CodegenVariant", function: ir.Function
-    ) -> None:
-        self.context = context
+    def __init__(self, source: "Specialisation", variant: "CodegenVariant", function: ir.Function) -> None:
         self.source = source
         self.variant = variant
         self.function = function
@@ -59,6 +56,10 @@ class Emitter:
         self._line = 0
         self._current: TypedStatement | None = None
         self._block = source.graph.blocks[0]
+
+    @property
+    def context(self) -> BaseContext:
+        return frontend.full_context()
 
     def emit(self) -> None:
         self._status = self.builder.alloca(I32)
@@ -97,7 +98,7 @@ class Emitter:
             raise
         self._route_failures(self.function.blocks[known_blocks:], handler)
         if statement.operation == "return":
-            self._change_refcounts(self.source.summary.result, value, self.context.nrt.incref)
+            self._change_refcounts(self.source.summary.result, value, +1)
             builder.store(value, self.function.args[0])
             builder.ret(I32(0))
         elif not builder.block.is_terminated:
@@ -187,13 +188,14 @@ class Emitter:
 
     # Lists and NumPy arrays. Each definition holds a counted reference until it is next run, or the function ends.
 
-    def _change_refcounts(self, type: types.Type, value: ir.Value, change: Callable[..., None]) -> None:
+    def _change_refcounts(self, type: types.Type, value: ir.Value, amount: int) -> None:
         for path, owner in refcounted_in(type):
+            change = self.context.nrt.incref if amount > 0 else self.context.nrt.decref
             change(self.builder, owner, reference_tracking.extract_path(self.builder, value, path))
 
     def _retain(self, values: list[tuple[types.Type, ir.Value]]) -> None:
         for type, value in values:
-            self._change_refcounts(type, value, self.context.nrt.incref)
+            self._change_refcounts(type, value, +1)
         for type, value in values:
             self.take_ownership(type, value)
 
@@ -203,7 +205,7 @@ class Emitter:
             with self.builder.goto_entry_block():
                 slot = self.builder.alloca(value.type)
                 self.builder.store(value.type(None), slot)
-            self._change_refcounts(type, self.builder.load(slot), self.context.nrt.decref)
+            self._change_refcounts(type, self.builder.load(slot), -1)
             self.builder.store(value, slot)
             self._owned.append((type, slot))
         return value
@@ -216,7 +218,7 @@ class Emitter:
         self._redirect(exits, label)
         self.builder.position_at_end(label)
         for type, slot in self._owned:
-            self._change_refcounts(type, self.builder.load(slot), self.context.nrt.decref)
+            self._change_refcounts(type, self.builder.load(slot), -1)
         self.builder.ret(self.builder.load(self._status))
 
     # What plans emit with.
@@ -270,7 +272,7 @@ class Emitter:
         chosen, *others = (builder.bitcast(stack_slot(builder, llvm), ADDRESS) for _ in range(len(pointers) + 1))
         for slot in others:
             is_free = I1(1)
-            size = I64(self.context.get_abi_sizeof(llvm))
+            size = I64(frontend.bare_context().get_abi_sizeof(llvm))
             for pointer in pointers:
                 is_free = builder.and_(is_free, builder.not_(is_within(builder, pointer, slot, size)))
             chosen = builder.select(is_free, slot, chosen)
@@ -280,6 +282,10 @@ class Emitter:
         """Numba's own code for a function."""
         result = self.context.get_function(function, signature)(self.builder, values)
         return None if signature.return_type == types.none else self.take_ownership(signature.return_type, result)
+
+    def call_libm(self, function: Callable[..., float], *values: ir.Value) -> ir.Value:
+        number = types.float32 if isinstance(values[0].type, ir.FloatType) else types.float64
+        return libm_calls.call(function, *(operand_of_value(number, each) for each in values)).emit(self)
 
     def intrinsic(self, name: str, result: ir.Type, values: list[ir.Value], overloads: list[ir.Type]) -> ir.Value:
         shape = ir.FunctionType(result, [each.type for each in values])
@@ -311,7 +317,8 @@ class Emitter:
     def fail(self, cls: type[BaseException], arguments: tuple[object, ...]) -> None:
         """Raises. The exception is fixed when it is compiled, as making one would need the GIL."""
         place = Loc(self.source.digest, self._relative_line()) if self.source.digest else None
-        self.context.call_conv.set_static_user_exc(self.builder, cls, arguments, place, self.source.helper.name)
+        convention = frontend.bare_context().call_conv
+        convention.set_static_user_exc(self.builder, cls, arguments, place, self.source.helper.name)
         self.builder.ret(callconv.RETCODE_USEREXC)
 
     def throw(self, emit: Callable[[], None]) -> None:

@@ -4,8 +4,7 @@ from llvmlite import ir
 from numba.core import callconv, cgutils, types
 
 from warband.kernel.annotations import Access, access_of
-from warband.kernel.cache import ObjectCode
-from warband.kernel.compiler import calls, frontend, object_code
+from warband.kernel.compiler import calls, frontend, translation
 from warband.kernel.compiler.aliasing import path_of
 from warband.kernel.compiler.memory import item_address, load, make_span, pack, read, write
 from warband.kernel.compiler.types import (
@@ -21,17 +20,16 @@ from warband.kernel.compiler.types import (
 )
 from warband.kernel.entry_points import CONDITION_FALSE, ArgumentSource, Native, RowLoop
 from warband.kernel.fingerprint import Fingerprinter
-from warband.kernel.layout import Layout, SpanLayout
+from warband.kernel.layout import SpanLayout
+from warband.kernel.linker import Translation
 
 
-def compile_native(entry: Native[object], symbol: str, fingerprinter: Fingerprinter) -> ObjectCode:
+def compile_native(entry: Native[object], symbol: str, fingerprinter: Fingerprinter) -> Translation:
     fields = entry.arguments.fields
     with frontend.compile_session(fingerprinter):
         result = declared_type(entry.result) if entry.result else types.none
         function = frontend.specialise(entry.helper, tuple(register_type(field.layout) for field in fields), result)
-        callee = function.callee(
-            frontend.CodegenVariant(uses_tbaa=not _may_share_memory([field.layout for field in fields]))
-        )
+        callee = function.callee(frontend.CodegenVariant(uses_tbaa=not _may_share_memory(entry)))
         module = ir.Module()
         builder, (arguments, result_at, fault) = _begin_function(module, symbol, [I64] * 3)
         values = [read(builder, field.layout, _address_at(builder, arguments, field.offset)) for field in fields]
@@ -44,16 +42,21 @@ def compile_native(entry: Native[object], symbol: str, fingerprinter: Fingerprin
             )
             write(builder, entry.result, _address_at(builder, result_at, 0), value)
         builder.ret(I64(0))
-        return object_code.emit_object_code(callee, symbol, module)
+        return translation.collect_translation(callee, builder.function)
 
 
-def _may_share_memory(parameters: list[Layout]) -> bool:
-    """Whether Python could pass one array as two spans of different types, of which one is written."""
-    spans = [each for each in parameters if isinstance(each, SpanLayout)]
+def _may_share_memory(entry: Native[object]) -> bool:
+    """Whether Python could pass one array as two spans of different types, of which one is written.
+
+    Warband's own never are, and so they share their helpers' code with the systems.
+    """
+    if entry.function.__module__.startswith("warband."):
+        return False
+    spans = [field.layout for field in entry.arguments.fields if isinstance(field.layout, SpanLayout)]
     return any(each.mutable for each in spans) and len({path_of(each.item) or each.item for each in spans}) > 1
 
 
-def compile_loop(entry: RowLoop, symbol: str, fingerprinter: Fingerprinter) -> ObjectCode:
+def compile_loop(entry: RowLoop, symbol: str, fingerprinter: Fingerprinter) -> Translation:
     accesses = [access_of(entry.helper.hints[name]) for name in entry.helper.signature.parameters]
     with frontend.compile_session(fingerprinter):
         result = types.boolean if entry.is_condition else types.none
@@ -67,7 +70,7 @@ def compile_loop(entry: RowLoop, symbol: str, fingerprinter: Fingerprinter) -> O
             slot = _address_at(builder, shared if source is ArgumentSource.SHARED else columns, offset)
             addresses.append(builder.load(builder.bitcast(slot, ADDRESS.as_pointer())))
         builder.ret(builder.call(rows, [*addresses, start, end, fault]))
-        return object_code.emit_object_code(callee, symbol, module)
+        return translation.collect_translation(callee, builder.function)
 
 
 def _emit_row_loop(module: ir.Module, entry: RowLoop, accesses: list[Access], callee: frontend.Callee) -> ir.Function:

@@ -6,17 +6,15 @@ from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import callconv, cgutils, codegen, compiler, targetconfig, types
 from numba.core.base import BaseContext
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.typing import Context as TypingContext
 
 from warband.errors import CompileError
 from warband.kernel.cache import full_name
-from warband.kernel.compiler import emitter, inference, jit_builtins, lifetimes, object_code
+from warband.kernel.compiler import emitter, inference, jit_builtins, lifetimes, translation
 from warband.kernel.compiler.bytecode import translate
 from warband.kernel.compiler.memory import stack_slot
 from warband.kernel.compiler.origins import Invalidation
@@ -26,7 +24,7 @@ from warband.kernel.compiler.types import I32, KernelType, RefType, ValueType, l
 from warband.kernel.faults import format_source_line
 from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
-from warband.kernel.linker import link, symbol_for
+from warband.kernel.linker import request, symbol_for
 
 # A user takes the helpers of these modules for the language itself.
 _LANGUAGE_MODULES = ("warband.kernel.", "warband.ecs.parameters", "warband.ecs.queries")
@@ -36,12 +34,14 @@ class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """One function's LLVM module. It is optimised and made machine code only as part of whatever calls it."""
 
     def __init__(self, helper: Helper) -> None:
-        super().__init__(contexts()[1].codegen(), helper.name)
+        super().__init__(bare_context().codegen(), helper.name)
         self.source_name = full_name(helper.function)
         self.callees: dict[str, Callee] = {}
 
     def add_ir_module(self, module: ir.Module) -> None:
-        self.module = llvm.parse_assembly(cgutils.normalize_ir_text(str(module)))
+        self.text = cgutils.normalize_ir_text(str(module))
+        declared = [each.name for each in module.functions if each.is_declaration]
+        self.calls_numba = any(not name.startswith(("llvm.", "warband_", "inlined.")) for name in declared)
 
 
 class CodegenVariant(NamedTuple):
@@ -98,11 +98,11 @@ class Specialisation:
     def _compile_separately(self, variant: CodegenVariant) -> Callee:
         tracked = [sorted(map(_fingerprinters[-1].fingerprint, map(list, each))) for each in variant.tracked]
         symbol = symbol_for(self.helper.name, f"{self.fingerprint} {tracked} {variant.uses_tbaa}")
-        link(symbol, lambda: object_code.emit_object_code(self._emit(variant), symbol))
+        request(symbol, lambda: translation.collect_translation(self._emit(variant)))
         return Callee(symbol, self._function_type(variant), self.summary.result, None)
 
     def _emit(self, variant: CodegenVariant) -> Callee:
-        context = contexts()[1]
+        context = bare_context()
         library = FunctionLibrary(self.helper)
         module = context.create_module(self.helper.name)
         function = ir.Function(module, self._function_type(variant), f"inlined.{next(_symbol_counter)}")
@@ -110,11 +110,15 @@ class Specialisation:
         for output in function.args[:2]:
             output.add_attribute("noalias")
         with context.push_code_library(library), self._reporting_errors():
-            code = emitter.Emitter(context, self, variant, function)
+            code = emitter.Emitter(self, variant, function)
             code.emit()
-        context.post_lowering(module, library)  # links numba's memory management
         library.callees = code.callees
         library.add_ir_module(module)
+        if library.calls_numba:
+            context.post_lowering(module, library)  # links numba's memory management
+        for block in function.blocks:  # with no cycles left, millions of objects are freed now, and never scanned
+            block.instructions.clear()
+            block.terminator = None
         return Callee(function.name, function.ftype, self.summary.result, library)
 
     @contextmanager
@@ -160,14 +164,21 @@ class Specialisation:
 
 
 @cache
-def contexts() -> tuple[TypingContext, BaseContext]:
-    """Numba's typing and target contexts. Making them also loads its run-time library."""
+def bare_context() -> BaseContext:
+    """Numba's target context, which may not yet have its library. Most functions need none of that."""
     with global_compiler_lock:
         target = cpu_target.target_context
-        target.refresh()
     # Dividing a float by zero gives infinity, as in NumPy, so that loops have no branch for it.
     errors = callconv.create_error_model("numpy", target)
-    return cpu_target.typing_context, target.subtarget(enable_nrt=True, enable_boundscheck=True, error_model=errors)
+    return target.subtarget(enable_nrt=True, enable_boundscheck=True, error_model=errors)
+
+
+@cache
+def full_context() -> BaseContext:
+    """The same, with numba's library loaded, which takes half a second. Its run-time library is then linked too."""
+    with global_compiler_lock:
+        bare_context().refresh()
+    return bare_context()
 
 
 # All are guarded by the linker's lock.
@@ -187,8 +198,7 @@ def compile_session(fingerprinter: Fingerprinter) -> Iterator[None]:
     flags.nrt = True
     flags.error_model = "numpy"
     with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
-        for context in contexts():
-            context.refresh()  # finds what has been registered with numba since
+        full_context.cache_clear()  # more may have been registered with numba since
         yield
 
 

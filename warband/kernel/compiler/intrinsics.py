@@ -26,6 +26,7 @@ from warband.kernel.compiler.types import (
     SpanType,
     ValueType,
     is_integer,
+    llvm_type,
     name_of,
     read_type,
     span_type_of,
@@ -175,6 +176,10 @@ def _truncate_i32(number: Operand) -> Plan:
     return Plan(types.int64, emit)
 
 
+def _reinterpret(number: Operand, source: types.Type, result: types.Type) -> Plan:
+    return Plan(result, lambda code: code.builder.bitcast(code.value(number, source), llvm_type(result)))
+
+
 def _freeze(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     """LLVM's `freeze`: turns a poison value into some number, so that a bounds check on it still holds."""
     instruction = ir.Instruction(builder.block, value.type, "freeze", [value])
@@ -311,6 +316,8 @@ INTRINSICS: dict[object, Callable[..., Plan]] = {
     primitives.row_of: _row_of,
     primitives.writable: _writable,
     primitives.truncate_i32: _truncate_i32,
+    primitives.bits_of_float: lambda number: _reinterpret(number, types.float64, types.int64),
+    primitives.float_of_bits: lambda bits: _reinterpret(bits, types.int64, types.float64),
     primitives.cold_path: lambda: Plan(types.none, lambda code: None),
     primitives.prefetch: _prefetch,
     primitives.load_word: _load_word,

@@ -245,3 +245,28 @@ def are_equal(first: list[object], second: list[object]) -> bool:
         if not first[at] == second[at]:  # noqa: SIM201, as Python's lists use == alone
             return False
     return True
+
+
+@jit
+def square(x: float, _: float) -> float:
+    return x * x
+
+
+@jit
+def map_array(function: Any, array: Any) -> Any:
+    result = array.copy()
+    items = result.ravel()
+    for index in range(len(items)):
+        items[index] = function(items[index])
+    return result
+
+
+@jit
+def map_arrays(function: Any, first: Any, second: Any) -> Any:
+    """They have one shape."""
+    result = first.copy()
+    items = result.ravel()
+    others = second.ravel()
+    for index in range(len(items)):
+        items[index] = function(items[index], others[index])
+    return result

@@ -1,4 +1,4 @@
-"""The functions of `math`, and NumPy's on single numbers. Those that are no instruction come from the C library."""
+"""The functions of `math`, and NumPy's on single numbers. Those that must be rounded come from our own `libm`."""
 
 import math
 import operator
@@ -10,8 +10,10 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from warband.kernel.compiler import arithmetic, calls, jit_builtins, operators, sequences, tuples
+from warband.kernel import libm
+from warband.kernel.compiler import arithmetic, calls, jit_builtins, libm_calls, operators, sequences, tuples
 from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.libm_functions import OF_MATH, OF_NUMPY
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import I1, I32, I64, is_integer
 
@@ -19,16 +21,19 @@ if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 _DOMAIN_ERROR = "math domain error"
-_TOTAL = "atan tanh sinh cosh asinh exp expm1 erf erfc degrees radians fabs"  # defined for every number
+_TOTAL = "atan tanh sinh cosh asinh exp exp2 expm1 cbrt erf erfc degrees radians fabs"  # defined for every number
 _PERIODIC = "sin cos tan"  # defined for every finite one
 _PARTIAL = "asin acos acosh atanh log2 log10 log1p gamma lgamma"
 _NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "arcsinh": "asinh"}
 _NUMPY_NAMES |= {"arccosh": "acosh", "arctanh": "atanh", "deg2rad": "radians", "rad2deg": "degrees"}
+_NUMPY_ONLY = ("float_power", "logaddexp", "logaddexp2")
 _MAX_DIGITS = 22  # the largest power of ten that a float holds exactly
 _POWERS_OF_TEN = tuple(float(10**digits) for digits in range(_MAX_DIGITS + 1))
 
 
 def _library_call(function: object, *numbers: Operand) -> Plan:
+    if function in OF_MATH:
+        return libm_calls.call(OF_MATH[function], *numbers)
     result = arithmetic.float_type(list(numbers))
     signature = result(*[result] * len(numbers))
     return Plan(result, lambda code: code.call_numba(function, signature, code.values(result, *numbers)))
@@ -62,8 +67,9 @@ def _is_infinite(code: "Emitter", value: ir.Value) -> ir.Value:
     return code.builder.fcmp_ordered("==", code.float_intrinsic("llvm.fabs", value), value.type(math.inf))
 
 
-def _is_at_most_one(code: "Emitter", values: list[ir.Value]) -> ir.Value:
-    return code.builder.fcmp_ordered("<=", values[0], values[0].type(1))
+def _is_finite_up_to_one(code: "Emitter", values: list[ir.Value]) -> ir.Value:
+    is_at_most_one = code.builder.fcmp_ordered("<=", values[0], values[0].type(1))
+    return code.builder.and_(is_at_most_one, code.builder.not_(_is_infinite(code, values[0])))
 
 
 def _is_zero(code: "Emitter", values: list[ir.Value]) -> ir.Value:
@@ -84,7 +90,7 @@ def _sqrt(x: Operand, /) -> Plan:
 
 def _log(x: Operand, base: Operand | None = None, /) -> Plan:
     if base is None:
-        return _with_domain_check(_library_call(math.log, x), [x], _is_at_most_one)
+        return _with_domain_check(_library_call(math.log, x), [x], _is_finite_up_to_one)
     common = arithmetic.float_type([x, base])
     above, below = (_log(arithmetic.conversion(common, each).operand()).operand() for each in (x, base))
     return operators.binary(operator.truediv, above, below)
@@ -249,7 +255,7 @@ def _binary(planner: Callable[..., Plan], *first: object) -> Callable[[Operand, 
 
 
 def _checked_library_call(function: object, has_pole: bool, x: Operand) -> Plan:
-    return _with_domain_check(_library_call(function, x), [x], _is_at_most_one if has_pole else None)
+    return _with_domain_check(_library_call(function, x), [x], _is_finite_up_to_one if has_pole else None)
 
 
 @cache
@@ -261,19 +267,19 @@ def planners() -> dict[object, Callable[..., Plan]]:
         "atan2": _binary(_library_call, math.atan2),
         "copysign": _binary(_llvm_intrinsic, "copysign"),
         "gcd": _gcd,
+        "hypot": _hypot,
     }
     shared |= {
         "isnan": _unary(_compare_with_infinity, "uno"),
         "isinf": _unary(_compare_with_infinity, "=="),
         "isfinite": _unary(_compare_with_infinity, "<"),
     }
-    shared |= {"hypot": _hypot, "exp2": _unary(_llvm_intrinsic, "exp2"), "cbrt": _unary(_library_call, np.cbrt)}
     bounded = f"{_PERIODIC} {_PARTIAL}".split()
     of_math = shared | {
         name: _unary(_checked_library_call, getattr(math, name), name in _PARTIAL.split()) for name in bounded
     }
     of_math |= {name: _unary(_to_integer, name) for name in ("floor", "ceil", "trunc")} | {"sqrt": _sqrt, "log": _log}
-    of_math["pow"] = lambda x, y, /: _with_domain_check(_llvm_intrinsic("pow", x, y), [x, y], _is_zero)
+    of_math["pow"] = lambda x, y, /: _with_domain_check(libm_calls.call(libm.pow, x, y), [x, y], _is_zero)
     of_math |= {"frexp": _frexp, "ldexp": _ldexp, "nextafter": _binary(_library_call, math.nextafter)}
     of_math["fmod"] = lambda x, y, /: _with_domain_check(_remainder(x, y), [x, y])
     of_numpy = shared | {name: _unary(_library_call, getattr(math, name)) for name in [*bounded, "log"]}
@@ -286,7 +292,8 @@ def planners() -> dict[object, Callable[..., Plan]]:
     }
     of_numpy |= {"abs": _unary(operators.unary, abs), "negative": _unary(operators.unary, operator.neg)}
     of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "clip": _clip}
-    of_numpy |= {"where": _where}
+    of_numpy |= {"where": _where, "sinc": _unary(libm_calls.call, OF_NUMPY[np.sinc])}
+    of_numpy |= {name: _binary(libm_calls.call, OF_NUMPY[getattr(np, name)]) for name in _NUMPY_ONLY}
     same = {
         "add": "add",
         "subtract": "sub",

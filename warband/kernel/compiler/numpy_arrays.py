@@ -15,9 +15,11 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.typing import NDArray
 
 from warband.errors import did_you_mean
+from warband.kernel import libm
 from warband.kernel.annotations import dtype_of
-from warband.kernel.compiler import arithmetic, calls, frontend, sequences
+from warband.kernel.compiler import arithmetic, calls, frontend, jit_builtins, libm_calls, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
+from warband.kernel.compiler.libm_functions import OF_NUMPY, RealFunction
 from warband.kernel.compiler.memory import pack
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.origins import NO_ORIGINS
@@ -189,7 +191,7 @@ def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
 
 def binary(function: Operator, left: Operand, right: Operand, in_place: bool) -> Plan:
     if function is operator.matmul:
-        return _plan_numba_call(np.dot, "@", [left, right])
+        return _plan_linear_algebra(_dot, "@", [left, right])
     if in_place and isinstance(left.type, types.Array):
         _require_writable(left)
         result = elementwise(function, [left, right])
@@ -225,12 +227,56 @@ def elementwise(function: Callable[..., object], operands: list[Operand]) -> Pla
     common = np.result_type(*samples) if result.kind == "b" else result
     if common == np.float16:
         raise Refusal(f"NumPy would do {name} in 16 bits. Make the array float with .astype(np.float32).")
-    plan = _plan_numba_call(
-        np.abs if function is abs else function, name, [_as_dtype_of(each, common) for each in operands]
-    )
+    converted = [_as_dtype_of(each, common) for each in operands]
+    if common.kind == "f" and (own := _libm_function(function, operands)):
+        plan = _map_items(own, name, converted)
+    else:
+        plan = _plan_numba_call(np.abs if function is abs else function, name, converted)
     if not isinstance(plan.type, types.Array):
         return arithmetic.conversion(from_dtype(result), plan.operand())
     return Plan(plan.type.copy(dtype=from_dtype(result)), _as_dtype_of(plan.operand(), result).source, NO_ORIGINS)
+
+
+def _libm_function(function: object, operands: list[Operand]) -> RealFunction | None:
+    if function not in (operator.pow, np.power):
+        return OF_NUMPY.get(function)
+    return jit_builtins.square if operands[1].is_constant and operands[1].constant == 2 else libm.pow
+
+
+def _map_items(function: RealFunction, name: str, operands: list[Operand]) -> Plan:
+    """A function of floats, on each item of one operand or of two that are broadcast together."""
+    if not any(isinstance(each.type, types.Array) for each in operands):
+        return libm_calls.call(function, *operands)
+    if len(operands) == 2:
+        operands = [_plan_numba_call(_broadcast, name, list(pair)).operand() for pair in (operands, operands[::-1])]
+    mapper = jit_builtins.map_array if len(operands) == 1 else jit_builtins.map_arrays
+    return calls.call_helper(mapper, [constant_operand(function), *operands], {})
+
+
+def _broadcast(values: NDArray[np.floating], other: NDArray[np.floating]) -> NDArray[np.floating]:
+    spread = values + other
+    spread[...] = values
+    return spread
+
+
+def _plan_linear_algebra(function: Callable[..., object], name: str, operands: list[Operand]) -> Plan:
+    """Numba's own is BLAS, which adds in another order on each processor."""
+    for each in operands:
+        if not (isinstance(each.type, types.Array) and isinstance(each.type.dtype, types.Float) and each.type.ndim < 3):
+            raise _unsupported(name, operands)
+    return _plan_numba_call(function, name, operands)
+
+
+def _norm(x: NDArray[np.floating]) -> Any:
+    return np.sqrt((x * x).sum())
+
+
+def _dot(a: NDArray[np.floating], b: NDArray[np.floating]) -> Any:
+    if a.shape[-1] != b.shape[0]:
+        raise ValueError("the NumPy arrays of a product have sizes that do not match")
+    if b.ndim == 1:
+        return (a * b).sum(axis=a.ndim - 1)
+    return (np.expand_dims(a, a.ndim) * b).sum(axis=a.ndim - 1)
 
 
 def _as_dtype_of(operand: Operand, dtype: np.dtype[np.generic]) -> Operand:
@@ -264,7 +310,12 @@ def call(function: Callable[..., object], name: str, operands: list[Operand], ke
         raise Refusal(f"{name}() takes only {', '.join(names)} in compiled code. Give it those, with none skipped.")
     if function in (METHODS["sort"], METHODS["fill"]):
         _require_writable(operands[0])
-    return _plan_numba_call(function, f"{name}()", [*operands, *(keywords[each].unwrapped() for each in rest)])
+    operands = [*operands, *(keywords[each].unwrapped() for each in rest)]
+    if function is np.sinc:
+        return elementwise(function, operands)
+    if function in (np.dot, np.linalg.norm):
+        return _plan_linear_algebra(_dot if function is np.dot else _norm, f"{name}()", operands)
+    return _plan_numba_call(function, f"{name}()", operands)
 
 
 @cache
@@ -312,7 +363,7 @@ def _plan_dispatcher_call(dispatcher: Dispatcher, operands: list[Operand], refus
     if None in given:
         raise refusal
     try:
-        typed = callee.get_call_type(frontend.contexts()[0], tuple(given), {})
+        typed = callee.get_call_type(frontend.full_context().typing_context, tuple(given), {})
     except MemoryError:
         raise
     except Exception:  # numba fails with many classes of error, also with assertions

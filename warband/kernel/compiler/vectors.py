@@ -9,9 +9,10 @@ from numba.core import types
 
 from warband.kernel.annotations import layout_of
 from warband.kernel.compiler.arithmetic import FLOAT_INSTRUCTIONS, compare, float_power
+from warband.kernel.compiler.memory import pack
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import ValueType, axis_count, is_number, is_vector, name_of, register_type
+from warband.kernel.compiler.types import ValueType, axis_count, is_number, is_vector, llvm_type, name_of, register_type
 from warband.kernel.vector import Point, Vec2, Vec3, Vec3d
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def unpacked(vector: Operand) -> Plan:
     scalar = _axis_type(vector.type)
     count = axis_count(vector.type)
     result = types.UniTuple(scalar, count)
-    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, scalar, count)))
+    return Plan(result, lambda code: pack(code.builder, llvm_type(result), _axes(code, vector, scalar, count)))
 
 
 def unary(function: Operator, vector: Operand) -> Plan | None:

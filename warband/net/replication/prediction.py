@@ -9,8 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
@@ -32,6 +30,7 @@ from warband.net.replication.predicted_state import (
 )
 from warband.net.replication.replica import Replica
 from warband.simulation.simulation import Simulation
+from warband.spatial.vector_arrays import lengths_of
 
 
 class PredictedTick(NamedTuple):
@@ -129,7 +128,7 @@ class Prediction:
 
     def _verify_prediction(self, predicted: PredictedTick, update: StateUpdate) -> bool:
         """Whether the prediction can stand. If its position was wrong, that counts as a correction."""
-        error = float(np.linalg.norm(update.state.position - tuple(predicted.position)))
+        error = float(lengths_of(update.state.position - tuple(predicted.position)))
         # The server moves a rider when a mount comes or goes, which is no fault of the prediction.
         if error >= VECTOR_TOLERANCE and (
             predicted.state is None

@@ -35,6 +35,7 @@ from warband.net.protocol.wire import (
 from warband.net.replication.platform_frames import PlatformFrames, RelativePoses
 from warband.net.replication.predicted_state import check_ids
 from warband.net.replication.views import MAX_IN_VIEW, MAX_SPEED, STEPS_PER_METRE, Position, View
+from warband.spatial.vector_arrays import lengths_of
 
 _HEADER = struct.Struct("<I3q")  # the tick, and the corner that positions are counted from
 _POSE = np.dtype([("id_delta", "<i8"), ("position", "<u4", 3), ("yaw", "u1")])
@@ -227,7 +228,7 @@ class ViewReceiver:
         ages = tick - known.ticks[rows]
         velocities = np.zeros((len(ids), 3))
         velocities[is_known] = (positions[is_known] - known.positions[rows]) / np.maximum(ages, 1)[:, None]
-        velocities[np.linalg.norm(velocities, axis=1) > MAX_SPEED / self._tick_rate] = 0
+        velocities[lengths_of(velocities) > MAX_SPEED / self._tick_rate] = 0
         if self._schema.has_platforms:  # positions in two frames give no velocity
             changed = self._schema.platforms_in(shown[is_known]) != self._schema.platforms_in(known.shown[rows])
             velocities[np.flatnonzero(is_known)[changed]] = 0
@@ -241,7 +242,7 @@ class ViewReceiver:
         known = self._known
         ages = np.minimum(self._tick - known.ticks, _EXTRAPOLATION_SECONDS * self._tick_rate)
         displacements = known.velocities * ages[:, None]
-        displacements /= np.maximum(np.linalg.norm(displacements, axis=1) / _EXTRAPOLATION_METRES, 1)[:, None]
+        displacements /= np.maximum(lengths_of(displacements) / _EXTRAPOLATION_METRES, 1)[:, None]
         return View(self._tick, Poses(known.ids, known.positions + displacements, known.yaws), known.shown)
 
 

@@ -124,7 +124,7 @@ class Scenario:
                 continue
             if group.at is None:
                 at = at[np.argsort(spatial_sort_keys(at), kind="stable")]  # so that neighbours have nearby ids
-            yaws = random.uniform(-math.pi, math.pi, len(at))
+            yaws = random.random(len(at)) * math.tau - math.pi
             if group.yaw_deg is not None:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
             teams = np.full(len(at), group.team, np.int32)

@@ -13,6 +13,7 @@ from warband.content import Model, setting
 from warband.content.script.schema import BoxCorners, Coordinates
 from warband.ecs.storage.memory_limit import memory_limit
 from warband.errors import LimitError
+from warband.kernel import libm
 from warband.simulation.scenarios.obstacles import ObstacleSettings
 from warband.spatial import Level, Platform, Volume
 from warband.spatial.battlefield import MIN_AREA, battlefield
@@ -93,7 +94,7 @@ class LevelSettings(Model):
 
     def stretch_for(self, agents: int) -> Coordinates:
         """What every place in the file is multiplied by, so that the area grows with the agents."""
-        factor = max(agents / self.fits, 1) ** (1 / len(self.stretch)) if self.fits else 1.0
+        factor = libm.pow(max(agents / self.fits, 1), 1 / len(self.stretch)) if self.fits else 1.0
         return (factor if "x" in self.stretch else 1.0, factor if "y" in self.stretch else 1.0, 1.0)
 
     def load_file(self, folder: Path) -> Level | None:

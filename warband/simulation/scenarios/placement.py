@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
+from warband.kernel import libm
 from warband.spatial import Level
 from warband.spatial.sampling import WALKABLE_ANGLE_DEG
+from warband.spatial.vector_arrays import lengths_of
 
 SPAWN_GAP = 0.02  # m between neighbours, so that nobody starts out pushing
 MAX_FLOOR_SLOPE = math.radians(60)  # generous: it only has to tell floors from walls
@@ -28,7 +30,7 @@ def scatter(level: Level, count: int, radius: float, height: float, seed: int) -
     if floor == 0:
         remedy = hints or ["Check which axis is up."]
         raise LevelError(" ".join(["The level has no floor: all of it is too steep to stand on.", *remedy]))
-    capacity = math.ceil(floor / (math.pi * radius**2))
+    capacity = math.ceil(floor / (math.pi * (radius * radius)))
     if count > capacity:
         problem = f"The level cannot hold even {capacity + 1:,} agents, and {count:,} were asked for."
         raise LimitError(" ".join([problem, "Ask for fewer, or use a larger level.", *hints]))
@@ -68,4 +70,4 @@ def _floor_area(level: Level) -> float:
     a, b, c = np.moveaxis(level.triangles, 1, 0)
     normals = np.cross(b - a, c - a)
     flat = np.abs(normals[:, 2])
-    return float(flat[flat >= math.cos(MAX_FLOOR_SLOPE) * np.linalg.norm(normals, axis=1)].sum() / 2)
+    return float(flat[flat >= libm.cos(MAX_FLOOR_SLOPE) * lengths_of(normals)].sum() / 2)

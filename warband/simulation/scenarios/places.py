@@ -11,6 +11,7 @@ from warband.content.script.schema import ScriptGoal
 from warband.simulation.scenarios.obstacles import ObstacleSettings
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.spatial import Level
+from warband.spatial.vector_arrays import lengths_of
 
 _HEADROOM = 0.3  # metres. This and the next are generous, so that no place is refused that some body could use
 _MIN_FLOOR_NORMAL = 0.1
@@ -95,7 +96,7 @@ class _Floors:
 
     def meets_line(self, line: ArrayLike) -> bool:
         start, end = np.asarray(line)[:, :2]
-        count = int(min(np.linalg.norm(end - start) / _SPACING + 2, _MAX_LINE_POINTS))
+        count = int(min(float(lengths_of(end - start)) / _SPACING + 2, _MAX_LINE_POINTS))
         return bool(self.are_under(np.linspace(start, end, count)).any())
 
     def meets_box(self, box: ArrayLike) -> bool:

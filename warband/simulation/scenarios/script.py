@@ -1,6 +1,5 @@
 """A scenario's goals, cues and stop rules: their validation, their content, and their use in a simulation."""
 
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -26,6 +25,7 @@ from warband.content.script.schema import SCRIPT, GoalList, GroupTraits, ScriptC
 from warband.content.script.table import ScriptTable
 from warband.ecs import code_of
 from warband.errors import did_you_mean
+from warband.kernel import libm
 from warband.simulation.characters import Crowd
 from warband.simulation.scenarios.obstacles import obstacle_tops
 from warband.simulation.scenarios.schema import AgentGroup, ScenarioFile
@@ -103,7 +103,7 @@ def _check_traits(
                 "is for the way to a goal, and the group has none. Give it `goals`.",
             )
     if group.pace and group.pace.lognormal:
-        median = math.exp(group.pace.lognormal[0])
+        median = libm.exp(group.pace.lognormal[0])
         if median > movement_settings_of(kind).walk_speed:
             yield ("pace",), f"has a median of {median:.3g} m/s, above its top speed. {group.pace.lognormal_advice()}"
 

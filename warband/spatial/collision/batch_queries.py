@@ -12,11 +12,12 @@ from warband.spatial.arrays import Records
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point, to_point, to_vec3
 from warband.spatial.platforms import PlatformTable
+from warband.spatial.vector_arrays import cosines_and_sines, lengths_of
 
 
 def cast_rays(geometry: Geometry, bounds: Floats, origins: ArrayLike, directions: ArrayLike, limit: float) -> Floats:
     starts, units = _checked_rays(origins, directions)
-    radius = float(np.linalg.norm(bounds[1] - bounds[0])) / 2 + 1
+    radius = float(lengths_of(bounds[1] - bounds[0])) / 2 + 1
     distances = np.empty(len(starts))
     _cast_rays(geometry, radius, starts, units, as_number(limit, "max_distance", 0, math.inf), distances)
     return distances
@@ -27,7 +28,7 @@ def cast_rays_at_platforms(
 ) -> Floats:
     starts, units = _checked_rays(origins, directions)
     rows = np.asarray(platforms.rows)
-    radius = float(np.linalg.norm(rows["high"].max(axis=0) - rows["low"].min(axis=0))) / 2 + 1
+    radius = float(lengths_of(rows["high"].max(axis=0) - rows["low"].min(axis=0))) / 2 + 1
     distances = np.empty(len(starts))
     _cast_rays_at_platforms(platforms, seconds, radius, starts, units, float(limit), distances)
     return distances
@@ -60,7 +61,7 @@ def sweep_boxes(geometry: Geometry, centres: ArrayLike, moves: ArrayLike, half: 
     given = {
         "centres": as_vectors(centres, "centres"),
         "half_size": _checked_minimum("half_size", as_vectors(half, "half_size"), 0),
-        "yaw": np.column_stack([np.cos(yaws), np.sin(yaws), 0 * yaws]),
+        "yaw": np.column_stack([*cosines_and_sines(yaws), 0 * yaws]),
         "up": np.array([[0.0, 0.0, 1.0]]),
     }
     boxes, move_rows, contacts = _build_batch(Box, given, moves)
@@ -69,7 +70,7 @@ def sweep_boxes(geometry: Geometry, centres: ArrayLike, moves: ArrayLike, half: 
 
 
 def _normalized(name: str, array: Floats) -> Floats:
-    lengths = np.linalg.norm(array, axis=1, keepdims=True)
+    lengths = lengths_of(array)[:, None]
     if not lengths.all():
         raise UsageError(f"{name}[{int(np.argmin(lengths))}] is (0, 0, 0), which has no direction.")
     units: Floats = array / lengths

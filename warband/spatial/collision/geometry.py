@@ -29,6 +29,7 @@ from warband.spatial.collision.triangle import (
     Triangle,
     no_hit,
 )
+from warband.spatial.vector_arrays import lengths_of
 
 
 @struct
@@ -161,7 +162,7 @@ def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
     triangles = np.empty(len(corners), dtype_of(Triangle))
     triangles["a"], triangles["b"], triangles["c"] = corners[:, 0], corners[:, 1], corners[:, 2]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    triangles["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True)
+    triangles["normal"] = normals / lengths_of(normals)[:, None]
     return triangles
 
 

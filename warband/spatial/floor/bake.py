@@ -17,6 +17,7 @@ from warband.kernel import (
     f32,
     i32,
     jit,
+    libm,
     local,
     native,
     struct,
@@ -54,7 +55,7 @@ def bake_floor_grid(
     geometry: Geometry, bounds: NDArray[np.float64], max_radius: float, excluded: NDArray[np.float64]
 ) -> FloorGrid:
     """The grid for bodies up to `max_radius`. It is UNKNOWN in the `excluded` boxes, given as (n, 2, 3) corners."""
-    reach = max_radius * math.hypot(1, MAX_MOVE_RADII) * 1.001
+    reach = max_radius * libm.hypot(1, MAX_MOVE_RADII) * 1.001
     corners = np.concatenate([bounds, excluded.reshape(-1, 3)])
     low, high = corners.min(axis=0) - (reach, reach, 0), corners.max(axis=0) + reach
     triangles = len(geometry.triangles)
@@ -86,7 +87,7 @@ def _zeroed_records(of: type, count: int) -> NDArray[np.void]:
 
 def _cells_per_side(counts: NDArray[np.int32], size: float, max_cells: int) -> NDArray[np.int32]:
     """The number of cells along each tile's side: about one cell for two triangles."""
-    wanted = np.minimum(counts / 2, (size / MIN_CELL_SIZE) ** 2)
+    wanted = np.minimum(counts / 2, np.square(size / MIN_CELL_SIZE))
     wanted *= min(1, max_cells / max(wanted.sum(), 1))
     return np.maximum(np.rint(np.sqrt(wanted)), 1).astype(np.int32)
 

@@ -9,6 +9,7 @@ from warband.arguments import Floats, as_vectors
 from warband.errors import LevelError, LimitError
 from warband.spatial.arrays import make_read_only
 from warband.spatial.mesh.seams import close_seams
+from warband.spatial.vector_arrays import dots
 
 MAX_TRIANGLES = 10_000_000
 MAX_LEVEL_SIZE = 1_000_000.0  # metres along any axis
@@ -113,5 +114,4 @@ def _has_area(points: Floats, faces: NDArray[np.int32]) -> NDArray[np.bool_]:
 
 
 def _squared_lengths(rows: Floats) -> Floats:
-    squared: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squared
+    return dots(rows, rows)

@@ -14,6 +14,7 @@ from warband.kernel import Mut, Span, i32, jit, native
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.mesh.bottomless import BottomlessSolids, OpenShells, find_bottomless_solids
 from warband.spatial.mesh.cleaning import Mesh
+from warband.spatial.vector_arrays import dots, lengths_of
 
 Labels = NDArray[np.int32]
 
@@ -38,10 +39,10 @@ class Orientation:
 def find_orientation(mesh: Mesh, geometry: Geometry) -> Orientation:
     a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
     twice_area = np.cross(b - a, c - a)
-    volumes = np.einsum("ij,ij->i", a, twice_area)
+    volumes = dots(a, twice_area)
     del a, b, c
     edges = _Edges.from_mesh(mesh)
-    facing = _make_winding_consistent(edges, np.sign(mesh.net_winding), np.linalg.norm(twice_area, axis=1))
+    facing = _make_winding_consistent(edges, np.sign(mesh.net_winding), lengths_of(twice_area))
 
     vertex_shell = connected_components(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())
     shell = vertex_shell[mesh.faces[:, 0]]

@@ -7,6 +7,7 @@ from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
 from warband.spatial.mesh.builders import Integers
 from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.vector_arrays import dots
 
 MAX_CONCAVE_CORNERS = 5000  # ear clipping takes time that grows as the square of the corners
 
@@ -41,7 +42,7 @@ def triangulate(vertices: Floats, polygons: Integers) -> Integers:
     normals = np.cross(spokes[:, 1:-1], spokes[:, 2:])
     overall = normals.sum(axis=1)
     # A fan is valid unless one of its triangles is flipped.
-    is_folded = np.einsum("nkj,nj->nk", normals, overall).min(axis=1) < -1e-9 * (overall * overall).sum(axis=1)
+    is_folded = dots(normals, overall[:, None]).min(axis=1) < -1e-9 * (overall * overall).sum(axis=1)
     if corners == 4:
         fans[is_folded] = polygons[is_folded][:, [[1, 2, 3], [1, 3, 0]]]
         return fans.reshape(-1, 3)
@@ -76,11 +77,16 @@ def _clip_ears(points: NDArray[np.complex128]) -> list[list[int]]:
     return triangles
 
 
+def _turn(first: complex, second: complex | NDArray[np.complex128]) -> float | Floats:
+    """Their cross product. NumPy's complex product rounds differently on each processor."""
+    return first.real * second.imag - first.imag * second.real
+
+
 def _is_ear(points: NDArray[np.complex128], a: complex, b: complex, c: complex) -> bool:
-    turn = ((c - b) * (b - a).conjugate()).imag
+    turn = _turn(b - a, c - b)
     if turn <= 0:
-        return turn == 0  # cutting off a corner that has no area changes nothing
+        return bool(turn == 0)  # cutting off a corner that has no area changes nothing
     inside = (points != a) & (points != b) & (points != c)
     for start, end in ((a, b), (b, c), (c, a)):
-        inside &= ((points - start) * (end - start).conjugate()).imag >= 0
+        inside &= _turn(end - start, points - start) >= 0
     return not inside.any()

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from warband.content.avoidance import AvoidanceRule
 from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, f32, jit, local, struct
+from warband.kernel import libm
 from warband.kernel.simd import LANES, load, maximum, minimum, select_less, sqrt, store
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.neighbour_gather import GatheredNeighbours, gather_neighbours
@@ -33,8 +34,7 @@ class _SamplePattern:
     y: _PerSample
 
 
-# Rounded, since the last bit of a sine differs from one machine to the next.
-_X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (math.cos, math.sin))
+_X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (libm.cos, libm.sin))
 _PATTERN = _SamplePattern(_ANGLES, _X, _Y)  # type: ignore[arg-type]
 
 

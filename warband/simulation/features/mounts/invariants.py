@@ -14,6 +14,7 @@ from warband.content.mounts.table import MountTable
 from warband.ecs import World, code_of
 from warband.errors import InvariantError
 from warband.simulation.context import Context
+from warband.spatial.vector_arrays import cosines_and_sines
 
 Ids = NDArray[np.int64]
 _SEATED_STATES = [
@@ -52,7 +53,7 @@ def _check_seats(world: World, riders: Ids, mounts: Ids) -> None:
     transforms = world.read(mounts, Transform)
     mount_indices = np.asarray(table.mount_indices)[world.read(mounts, Body)["kind"]]
     forward, right, up = np.asarray(table.rules)["seat"][mount_indices].T
-    cos, sin = np.cos(transforms["yaw"]), np.sin(transforms["yaw"])
+    cos, sin = cosines_and_sines(transforms["yaw"])
     seats = transforms["position"] + np.stack([forward * cos + right * sin, forward * sin - right * cos, up], axis=1)
     error = np.abs(world.read(riders, Transform)["position"] - seats).max(axis=1)
     _require(riders, error <= _SEAT_TOLERANCE, "Rider {} is not on its seat.")

@@ -25,6 +25,7 @@ from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.features.movement.places import places_for_bodies
 from warband.simulation.members.base import Members, batch_property, to_vector
 from warband.simulation.members.results import Records, build_records, codes_to_names
+from warband.spatial.vector_arrays import lengths_of
 
 _MODE_NAMES = Names("mode", [mode.value for mode in Mode])
 _SHAPE_NAMES = Names("shape of motion", map(str, MotionShape))
@@ -80,7 +81,7 @@ class MovementMembers(EffectMembers):
     def set_gravity(self, direction: ArrayLike) -> None:
         """Make this direction its "down"."""
         down = self._points(direction, "direction")
-        lengths = np.linalg.norm(down, axis=1, keepdims=True)
+        lengths = lengths_of(down)[:, None]
         if (lengths < 1e-9).any():
             raise UsageError("`direction` is zero. To switch gravity off, use the flying mode or the kind's `gravity`.")
         self._flush_pending(*MOVEMENT_COMMANDS)

@@ -14,6 +14,7 @@ from warband.simulation.context import Context
 from warband.simulation.features.movement import places_outside_solids
 from warband.simulation.features.obstacles.queries import cast_rays, current_terrain, move_out_of_obstacles
 from warband.spatial.sampling import DEFAULT_HEIGHT
+from warband.spatial.vector_arrays import lengths_of
 from warband.systems.obstacles.settling import ITEM_RADIUS
 
 _DOWN = (0, 0, -1)
@@ -84,7 +85,7 @@ def _require_floors(context: Context, places: Floats, name: str, body: str) -> N
 def _top_heights(context: Context, terrain: Terrain, places: Floats) -> Floats:
     """The height of what is seen from above at each place, if that is an obstacle or a platform; or else NaN."""
     low, high = context.level.bounds
-    sky = high[2] + np.linalg.norm(high - low)
+    sky = high[2] + lengths_of(high - low)
     origins = np.column_stack([places, np.full(len(places), sky)])
     drops = cast_rays(context, terrain, origins, _DOWN, np.inf)
     return np.where(drops < context.level.raycast(origins, _DOWN), sky - drops, np.nan)

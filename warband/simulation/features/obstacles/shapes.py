@@ -18,6 +18,7 @@ from warband.spatial import Level
 from warband.spatial.mesh.builders import build_boxes
 from warband.spatial.mesh.orientation import connected_components
 from warband.spatial.trigonometry import cos_and_sin
+from warband.spatial.vector_arrays import lengths_of
 
 _MIN_TWICE_AREA = 1e-10  # square metres. A triangle with less has no normal to speak of
 _WELD_DECIMALS = 6  # corners that agree to a micrometre are one
@@ -93,7 +94,7 @@ def _checked_mesh(corners: Floats) -> Shape:
             f"The obstacle has {len(corners):,} triangles, and the limit is {MAX_OBSTACLE_TRIANGLES:,}. "
             "Use a simpler shape, or several obstacles."
         )
-    twice_areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
+    twice_areas = lengths_of(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     has_area = twice_areas > _MIN_TWICE_AREA
     if not has_area.any():
         raise UsageError("The obstacle is flat: none of its triangles has any area. Give corners that are not in line.")

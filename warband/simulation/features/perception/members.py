@@ -15,6 +15,7 @@ from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import Members, batch_method
 from warband.simulation.members.results import Records, build_records, codes_to_names
 from warband.spatial import Neighbour
+from warband.spatial.vector_arrays import lengths_of
 from warband.systems.perception import SenseQuery, SenseQueryResults, run_sense_queries
 
 
@@ -49,7 +50,7 @@ class PerceptionMembers(EffectMembers):
         found = [np.empty((0, 2), np.int64)]
         for number, volume in enumerate(context.level.volumes):
             if volume.tag == tag:
-                gaps = np.linalg.norm(positions - np.clip(positions, tuple(volume.low), tuple(volume.high)), axis=1)
+                gaps = lengths_of(positions - np.clip(positions, tuple(volume.low), tuple(volume.high)))
                 found.append(np.stack(np.broadcast_arrays(smelling["entity"][gaps <= reach], number), axis=1))
         who, volumes = np.concatenate(found).T
         return build_records(who=who, volume=volumes)

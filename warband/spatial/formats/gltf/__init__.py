@@ -15,6 +15,7 @@ from warband.spatial.formats.gltf.primitives import read_primitive, triangle_cou
 from warband.spatial.formats.gltf.transforms import Hierarchy, compose, transform_points, trs_matrices
 from warband.spatial.mesh.builders import TriangleSoup, build_instances, merge_soups
 from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.vector_arrays import dots
 
 MAX_DEFORMED_TRIANGLES = 50_000_000  # each counts once for every morph target and set of joints that moves it
 _MIN_PASS_COST = 1000  # triangles: the fixed overhead of a pass takes as long as this many
@@ -143,7 +144,8 @@ def _joint_matrices(
 
 
 def _place_instances(soup: TriangleSoup, matrices: Floats) -> Iterator[TriangleSoup]:
-    is_mirrored = np.linalg.det(matrices[:, :3, :3]) < 0  # a mirror turns faces inside out
+    x, y, z = matrices[:, :3, :3].transpose(2, 0, 1)
+    is_mirrored = dots(np.cross(x, y), z) < 0  # a mirror turns faces inside out
     for chosen, faces in ((~is_mirrored, soup.faces), (is_mirrored, soup.faces[:, ::-1])):
         if chosen.any():
             yield build_instances(transform_points(matrices[chosen, None], soup.vertices), faces)

@@ -9,6 +9,7 @@ import shapely
 
 from warband.arguments import Floats
 from warband.errors import LevelError
+from warband.spatial.vector_arrays import lengths_of
 
 _GRID = 1e-6  # metres, to which corners are rounded
 _SEAM = 1e-3  # metres: half of the widest gap between two parts that is only rounding
@@ -82,9 +83,9 @@ def _spikes_of(ring: shapely.LinearRing) -> Floats:
     """The two ends of each edge that runs straight back along the one before it."""
     corners = shapely.get_coordinates(ring)
     edges = np.diff(corners, axis=0)
-    lengths = np.hypot(*edges.T)
+    lengths = lengths_of(edges)
     directions = edges[lengths > 0] / lengths[lengths > 0, None]
-    turns_back = np.hypot(*(directions + np.roll(directions, 1, axis=0)).T) < _MAX_TIP_ANGLE
+    turns_back = lengths_of(directions + np.roll(directions, 1, axis=0)) < _MAX_TIP_ANGLE
     return np.asarray(np.stack([corners[:-1], corners[1:]], axis=1)[lengths > 0][turns_back])
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError
+from warband.spatial.vector_arrays import lengths_of
 
 _MIN_SIZE = 1.0  # metres
 # These are in the plan's units. Taken as metres, a plan in millimetres is vast, wide open and without any small thing.
@@ -51,7 +52,7 @@ def _small_edges(ring: shapely.LinearRing) -> NDArray[np.bool_]:
     """For each edge, whether it is of a pillar or a door on the scale of metres. A piece of a wide curve is not."""
     corners = shapely.get_coordinates(ring)
     edges = np.diff(corners, axis=0)
-    lengths = np.hypot(*edges.T)
+    lengths = lengths_of(edges)
     starts_sharply = (edges * np.roll(edges, 1, axis=0)).sum(axis=1) < 0.5 * lengths * np.roll(lengths, 1)
     is_short_wall = (lengths > _MIN_SIZE / 10) & (lengths < _SHORT_WALL) & starts_sharply & np.roll(starts_sharply, -1)
     return np.asarray(is_short_wall | (np.ptp(corners, axis=0).max() < _SMALL_HOLE))

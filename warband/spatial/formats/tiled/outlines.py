@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warband.arguments import Floats
+from warband.kernel import libm
 from warband.spatial.formats.tiled.document import MapObject, Tile
 from warband.spatial.formats.tiled.files import LoadedTileset
 from warband.spatial.formats.tiled.projection import Projection
@@ -14,7 +15,7 @@ from warband.spatial.formats.tiled.projection import Projection
 _FLIPPED_HORIZONTALLY, _FLIPPED_VERTICALLY = 1 << 31, 1 << 30
 _SQUARE: Floats = np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
 _ANGLES = np.arange(16) * math.tau / 16
-_CIRCLE: Floats = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(12)
+_CIRCLE: Floats = np.array([(libm.cos(angle), libm.sin(angle)) for angle in _ANGLES.tolist()]).round(12)
 
 
 class Outline(NamedTuple):
@@ -119,6 +120,6 @@ def _rotated(points: Floats, degrees: float) -> Floats:
     """The points rotated clockwise, as y is down."""
     if not degrees:
         return points
-    cos, sin = (round(function(math.radians(degrees)), 12) for function in (math.cos, math.sin))
+    cos, sin = (round(function(math.radians(degrees)), 12) for function in (libm.cos, libm.sin))
     x, y = points.T
     return np.column_stack([x * cos - y * sin, x * sin + y * cos])

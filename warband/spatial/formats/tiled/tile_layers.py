@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.errors import LevelError, LimitError
+from warband.errors import LevelError, LimitError, install_hint
 from warband.spatial.formats.common import check_cell_count
 from warband.spatial.formats.tiled.document import Chunk, Layer, Map
 from warband.spatial.formats.tiled.files import TILE_ID_MASK
@@ -165,7 +165,7 @@ def _decompress_zstd(packed: bytes, size: int) -> bytes:
         else:
             from backports import zstd
     except ImportError:
-        raise LevelError("Layers compressed with Zstandard need an extra: pip install 'warband[tiled]'") from None
+        raise LevelError(f"Layers compressed with Zstandard need an extra. {install_hint('tiled')}") from None
     stream = zstd.ZstdDecompressor()
     try:
         data = stream.decompress(packed, size + 4)

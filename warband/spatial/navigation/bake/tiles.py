@@ -48,13 +48,13 @@ class SampleGrid:
 def choose_tiles(grid: SampleGrid, bounds: NDArray[np.float64]) -> NDArray[np.void]:
     """The leaves of a quadtree over the level, which is subdivided wherever there is detail."""
     half = float(np.abs(bounds[:, :2] - (grid.origin.x, grid.origin.y)).max()) / grid.cell + 1
-    scale = 1 << max(math.ceil(math.log2(half / TILE_CELLS)), 0)
+    scale = 1 << (math.ceil(half / TILE_CELLS) - 1).bit_length()
     corners = np.full((1, 2), -TILE_CELLS * scale)
     chosen: list[NDArray[np.void]] = []
     while scale >= 1:
         corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * TILE_CELLS * scale).reshape(-1, 2)
         if len(corners) + sum(map(len, chosen)) > MAX_TILES:
-            max_area = MAX_TILES * (TILE_CELLS * grid.cell) ** 2
+            max_area = MAX_TILES * np.square(TILE_CELLS * grid.cell)
             raise LimitError(
                 f"The level has more than {max_area / 1e6:,.1f} square kilometres of "
                 f"uneven ground, the most that a body of radius {grid.radius:g} m can navigate. Check its unit."
