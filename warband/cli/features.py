@@ -1,4 +1,4 @@
-"""`--feature module:name`: importing a user's `Feature`. No other part of Warband loads code that a user names."""
+"""`--feature module:name`: importing a user's `Feature`. Only this and `compile --script` load a user's code."""
 
 import hashlib
 import os
