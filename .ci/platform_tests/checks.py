@@ -33,7 +33,7 @@ _TEST_TOOLS = ["pytest", "mpmath", "hypothesis"]
 
 def on_python(version: str, workspace: Workspace) -> None:
     python = empty_environment(workspace, version=version)
-    install(workspace, python, "--editable", ROOT, *_TEST_TOOLS)
+    install(workspace, python, "--editable", f"{ROOT}[play]", *_TEST_TOOLS)
     _test(workspace, python, QUICK_TESTS + BYTECODE_TESTS)
 
 

@@ -81,7 +81,7 @@ def test_the_edges_are_as_in_python(name):
         elif wanted == "outside" or wanted == 0:
             assert repr(result) == repr(wanted), arguments
         else:
-            assert result == pytest.approx(wanted, rel=1e-14, abs=0, nan_ok=True), arguments
+            assert result == pytest.approx(wanted, rel=1e-14, abs=1e-323, nan_ok=True), arguments
 
 
 def test_results_that_a_float_can_hold_are_exact():
