@@ -108,7 +108,10 @@ def _compare_frozen(workspace: Workspace, python: Python, game: Path) -> None:
 
     emulator = unpack_debian_packages(workspace, "qemu-user-static") / "usr/bin/qemu-x86_64-static"
     old_cache = workspace.folder / "old processor"
-    on_old = workspace.run(emulator, "-cpu", "Nehalem", frozen, variables={"WARBAND_CACHE": str(old_cache)})
+    # It runs the script, as a frozen game starts itself again, and so would leave the emulator.
+    on_old = workspace.run(
+        emulator, "-cpu", "Nehalem", *python.command, game, variables={"WARBAND_CACHE": str(old_cache)}
+    )
     assert on_old == workspace.run(frozen), "it differs on a processor with no AVX"
     assert old_cache.exists(), "a processor with no AVX compiled nothing"
 

@@ -64,7 +64,8 @@ def test_turning_and_striking_earn_the_damage(scene):
     env.step([(0, 0, 1, 0), (0, 0, 0, 0)])
     assert env.learners.yaw == pytest.approx([-np.pi / 2, np.pi / 2], abs=0.01)
     rewards = env.step([(0, 0, 0, 1), (0, 0, 0, 0)]).rewards + env.step(np.zeros((2, 4))).rewards
-    assert rewards == pytest.approx([3.4, 0], abs=0.05)
+    lost = np.hypot(9, env.learners[0].position[1]) - 9  # its lunge is across the way to its goal
+    assert rewards == pytest.approx([3.4 - lost, 0], abs=0.05)
 
 
 def test_a_reward_of_ones_own_and_bad_arguments(scene):
@@ -175,3 +176,40 @@ def test_supersuits_vector_wrappers_take_it():
     assert any(not observations.any(axis=1).all() and not ended.any() for observations, _, ended, _, _ in steps)
     assert any(ended.all() for _, _, ended, _, _ in steps)
     assert envs.render().shape == (512, 512, 3)
+
+
+@pytest.mark.parametrize("ticks_per_step", [1, 6, 45])
+@pytest.mark.parametrize("first", [1, -0.3])
+def test_every_metre_is_rewarded_however_long_a_step_is(scene, ticks_per_step, first):
+    """Also those of the first step, and of the one in which it leaves. The goal begins 8 m away."""
+    env = Environment(scene, group="learners", ticks_per_step=ticks_per_step)
+    total = env.step([(0, first, 0, 0), (0, 0, 0, 0)]).rewards[0]
+    while env.active[0]:
+        total += env.step([(0, 1, 0, 0), (0, 0, 0, 0)]).rewards[0]
+    assert total == pytest.approx(8 + 10, abs=0.25)
+
+
+def test_a_deep_copy_goes_on_alike_and_by_itself(scene):
+    env = Environment(scene, group="learners")
+    actions = np.full((2, 4), 0.5)
+    env.step(actions)
+    other = copy.deepcopy(env)
+    ahead = other.step(actions)
+    assert (env.sim.tick, other.sim.tick) == (6, 12)
+    assert all(map(np.array_equal, ahead, env.step(actions)))
+    with pytest.raises(UsageError, match="cannot be pickled"):
+        pickle.dumps(env)
+
+
+@pytest.mark.parametrize("dtype", [complex, str, "datetime64[s]"])
+def test_actions_must_be_real_numbers(scene, dtype):
+    with pytest.raises(UsageError, match="is an array of"):
+        Environment(scene, group="learners").step(np.zeros((2, 4), int).astype(dtype))
+
+
+def test_a_picture_shows_a_platform_where_it_is(scene):
+    lift = {"box": [[10, 10, 0], [18, 18, 1]], "path": [[0, -28, 0]], "speed": 28}
+    bare, env = (Environment(scene, ticks_per_step=60, changes=each) for each in ({}, {"level.platforms": [lift]}))
+    for row in (85, 435):
+        assert (env.render() != bare.render()).any(axis=2)[[row, 520 - row], 430].tolist() == [True, False]
+        env.step(np.zeros((3, 4)))

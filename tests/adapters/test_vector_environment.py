@@ -287,3 +287,16 @@ def test_worlds_run_as_plain_python_for_debugging(monkeypatch):
     assert plain.reset(seed=1) == pytest.approx(compiled.reset(seed=1), abs=1e-4)
     actions = np.ones((2, 2, 4))
     assert plain.step(actions).observations == pytest.approx(compiled.step(actions).observations, abs=1e-4)
+
+
+@pytest.mark.parametrize("result", [None, np.nan])
+def test_a_reward_function_that_fails_spoils_no_other_world(result):
+    def reward(env):
+        return np.ones(8) * (result if env.episode_seed == unlucky else 1)
+
+    envs = VectorEnvironment("duel", worlds=3, group="red", reward=reward)
+    unlucky = envs.episode_seeds[1]
+    with pytest.raises(WorldError, match=r"World 1, .* `reward` failed") as caught:
+        envs.step(np.zeros((3, 8, 4)))
+    step = caught.value.step
+    assert (step.rewards[:, 0].tolist(), step.truncated[:, 0].tolist()) == ([1, 0, 1], [False, True, False])

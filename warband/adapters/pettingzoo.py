@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.adapters.learning.arrays import as_real_numbers
 from warband.adapters.learning.environment import Environment, check_option_names
 from warband.errors import UsageError, requires_extra
 
@@ -98,9 +99,14 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         for agent, action in actions.items():
             if agent not in self._rows:
                 raise UsageError(f"Unknown agent: {agent!r}. Use the names in `agents`.")
-            try:
-                array[self._rows[agent]] = np.reshape(action, len(names))
-            except (TypeError, ValueError):
-                remedy = f"Give a number for each of {', '.join(names)}."
-                raise UsageError(f"The action of {agent} is {action!r:.60}. {remedy}") from None
+            numbers = as_real_numbers(action)
+            if numbers is None or numbers.size != len(names):
+                raise _bad_action(agent, action, names)
+            array[self._rows[agent]] = numbers.ravel()
+        for row in np.flatnonzero(~np.isfinite(array).all(axis=1) & self.arrays.active):
+            raise _bad_action(self.possible_agents[row], array[row].tolist(), names)
         return array
+
+
+def _bad_action(agent: str, action: object, names: tuple[str, ...]) -> UsageError:
+    return UsageError(f"The action of {agent} is {action!r:.60}. Give a number for each of {', '.join(names)}.")

@@ -9,7 +9,8 @@ import pygame
 from numpy.typing import NDArray
 
 from warband.drawing.level_map import BACKGROUND, LevelMap, MapView
-from warband.drawing.palette import OUTLINE, Colour
+from warband.drawing.palette import OUTLINE, PLATFORM, Colour
+from warband.drawing.platform_outlines import platform_triangles
 from warband.ecs import local
 from warband.spatial import Level
 from warband.viewer.draw_context import DrawContext
@@ -25,7 +26,6 @@ _VOLUME_COLOURS: dict[str, Colour] = {
     "zone": (255, 200, 60, 45),
     "trigger": (220, 80, 220, 45),
 }
-_PLATFORM_COLOUR = (176, 132, 88)
 
 
 class LevelRenderer:
@@ -62,13 +62,9 @@ class LevelRenderer:
                 area = ctx.box(_VOLUME_COLOURS[volume.kind], tuple(volume.low), tuple(volume.high))
                 if area.width > 90 and (label := volume.name or volume.tag):
                     ctx.text(label, OUTLINE, 18, center=area.center)
-        for number, row in enumerate(self._platforms.rows):
-            pose = self._platforms.pose(number, seconds)
-            triangles = np.asarray(self._platforms.triangles[row.first_triangle : row.end_triangle])
-            corners = np.stack([triangles[corner][:, :2] for corner in "abc"], axis=1)
-            corners = corners @ [[pose.cos, pose.sin], [-pose.sin, pose.cos]] + (pose.centre.x, pose.centre.y)
+        for corners in platform_triangles(self._platforms, seconds):
             for triangle in ctx.camera.to_screen(corners).tolist():
-                pygame.draw.polygon(ctx.canvas, _PLATFORM_COLOUR, triangle)
+                pygame.draw.polygon(ctx.canvas, PLATFORM, triangle)
 
     def _draw_map(self, ctx: DrawContext) -> None:
         camera = ctx.camera

@@ -138,16 +138,21 @@ class Arrays:
     def set_actions(self, actions: ArrayLike, worlds: int | slice, names: tuple[str, ...]) -> None:
         """Those of learners who are not active may hold anything."""
         target = self.actions[worlds]
-        numbers = _as_real_numbers(actions)
+        numbers = as_real_numbers(actions)
         wanted = f"Give finite numbers of the shape {target.shape}: {', '.join(names)}."
         if numbers is None:
-            raise UsageError(f"`actions` is {actions!r:.60}. {wanted}")
+            given = f"an array of {actions.dtype}" if isinstance(actions, np.ndarray) else f"{actions!r:.60}"
+            raise UsageError(f"`actions` is {given}. {wanted}")
         if numbers.shape != target.shape:
             raise UsageError(f"`actions` has the shape {numbers.shape}. {wanted}")
         is_finite = np.isfinite(numbers)
         if not is_finite.all() and len(wrong := np.argwhere(~is_finite & self.active[worlds, :, None])):
             raise UsageError(f"`actions{wrong[0].tolist()}` is {numbers[tuple(wrong[0])]}. {wanted}")
         np.clip(numbers, -1, 1, out=target)
+
+    def truncate(self, world: int) -> None:
+        """End its episode, with nothing seen or earned."""
+        self.observations[world] = self.rewards[world] = self.active[world] = 0
 
     def step(self, worlds: int | slice) -> Step:
         """A copy of the latest results."""
@@ -159,9 +164,11 @@ class Arrays:
         return self.episodes, self.actions, self.observations, self.rewards, self.active, self.terminated, self.state
 
 
-def _as_real_numbers(value: ArrayLike) -> NDArray[np.floating] | None:
+def as_real_numbers(value: ArrayLike) -> NDArray[np.floating] | None:
     try:
         array = np.asarray(value)
-        return None if array.dtype.kind == "c" else array if array.dtype.kind == "f" else array.astype(np.float64)
+        if array.dtype.kind not in "biufO":
+            return None
+        return array if array.dtype.kind == "f" else array.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         return None

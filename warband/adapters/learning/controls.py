@@ -6,7 +6,6 @@ from warband.adapters.learning.arrays import WorldRows
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Mut, Span, Time, component, f32, i32, resource, system, u8, u64, wrap_angle
-from warband.simulation.feature import Feature
 
 STICK_NAMES = ("forward", "right", "turn")
 TURN_RATE = math.tau  # radians a second, at a full turn
@@ -61,6 +60,3 @@ def apply_controls(controls: Mut[Controls], intent: Mut[Intent], time: Time) -> 
     intent.pressed = controls.down if controls.just_pressed else u64(0)
     intent.held = controls.down
     controls.just_pressed = False
-
-
-LEARNING_FEATURE = Feature("learning", systems={"input": [apply_controls]})

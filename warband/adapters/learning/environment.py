@@ -1,10 +1,10 @@
 """One world as an environment. Everything is an array with a row for each learner."""
 
-import copy
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from inspect import signature
 from os import PathLike
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,6 +67,15 @@ class Environment:
 
     def __len__(self) -> int:
         return len(self._learners)
+
+    def __deepcopy__(self, memo: object) -> "Environment":
+        other = self._another()
+        other.sim.restore(self.sim.snapshot())
+        other._arrays.copy_row(self._arrays, 0)
+        return other
+
+    def __reduce__(self) -> NoReturn:
+        raise UsageError("An Environment cannot be pickled. Use `copy.deepcopy`, or make one in the other process.")
 
     @property
     def sim(self) -> Simulation:
@@ -134,8 +143,8 @@ class Environment:
 
     def _another(self) -> "Environment":
         """One more with the same options, to copy a world into."""
-        other = copy.copy(self)
-        vars(other).pop("_renderer", None)
+        other = object.__new__(type(self))
+        vars(other).update({name: value for name, value in vars(self).items() if name != "_renderer"})
         other._attach(self._task.another_simulation())
         return other
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from warband.adapters.learning.arrays import WorldRows
 from warband.adapters.learning.controls import Learner
-from warband.adapters.learning.rewards import goal_direction
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
@@ -101,8 +100,8 @@ def observe_self(
     put_direction(columns, 0, movement.velocity / SPEED_SCALE, ahead)
     columns[2] = clamp(movement.velocity.z / SPEED_SCALE, -1, 1)
     columns[3] = health_share(attributes)
-    put_direction(columns, 4, goal_direction(goal), ahead)
     if goal.status == GoalStatus.GOING:
+        put_direction(columns, 4, goal.direction, ahead)
         columns[6] = clamp(goal.distance / GOAL_DISTANCE_SCALE, -1, 1)
 
 

@@ -5,13 +5,16 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from warband import arguments
-from warband.adapters.learning.controls import LEARNING_FEATURE
+from warband.adapters.learning.controls import apply_controls
 from warband.adapters.learning.observations import Sight
+from warband.adapters.learning.rewards import send_progress
 from warband.content import Names
 from warband.ecs import System
 from warband.errors import UsageError
 from warband.simulation.feature import Feature
 from warband.simulation.scenarios import Scenario
+
+LEARNING_FEATURE = Feature("learning", systems={"input": [apply_controls], "effects": [send_progress]})
 
 
 class Options(NamedTuple):

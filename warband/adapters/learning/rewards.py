@@ -9,7 +9,7 @@ from warband.components.body import Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.life import Damaged
 from warband.components.script import Finished
-from warband.ecs import Entity, Mut, Point, Reader, Vec3, component, f32, jit, system
+from warband.ecs import Entity, Mut, Point, Reader, Writer, component, event, f32, jit, system
 
 FINISH_REWARD = 10.0
 HEALTH_REWARD = 0.1  # for each point of damage dealt, and against each one taken
@@ -23,23 +23,32 @@ class Reward:
 
 
 @component
-class StepStart:
-    """Where a learner was as the step began, and the way to its goal from there."""
+class TickStart:
+    """Where a learner was as the tick began."""
 
     position: Point = Point(0, 0, 0)
-    direction: Vec3 = Vec3(0, 0, 0)
 
 
-@jit
-def goal_direction(goal: Goal) -> Vec3:
-    """The way that navigation would take, or zero with no goal."""
-    return goal.direction if goal.status == GoalStatus.GOING else Vec3(0, 0, 0)
+@event
+class Progressed:
+    """A tick's move along the way to the goal. As an event, it outlasts a learner who then leaves."""
+
+    who: Entity
+    metres: f32
 
 
 @system
-def note_step_start(start: Mut[StepStart], transform: Transform, goal: Goal) -> None:
+def note_step_start(start: Mut[TickStart], transform: Transform) -> None:
     start.position = transform.position
-    start.direction = goal_direction(goal)
+
+
+@system
+def send_progress(
+    me: Entity, start: Mut[TickStart], transform: Transform, goal: Goal, progress: Writer[Progressed]
+) -> None:
+    if goal.status == GoalStatus.GOING:
+        progress.send(Progressed(me, (transform.position - start.position).dot(goal.direction)))
+    start.position = transform.position
 
 
 @system
@@ -49,13 +58,11 @@ def clear_results(rows: WorldRows) -> None:
 
 
 @system
-def reward_progress(learner: Learner, start: StepStart, transform: Transform, rows: WorldRows) -> None:
-    if rows.active()[learner.row]:
-        rows.rewards()[learner.row] += (transform.position - start.position).dot(start.direction)
-
-
-@system
-def reward_events(hurts: Reader[Damaged], finishes: Reader[Finished], table: EpisodeTable, rows: WorldRows) -> None:
+def reward_events(
+    moves: Reader[Progressed], hurts: Reader[Damaged], finishes: Reader[Finished], table: EpisodeTable, rows: WorldRows
+) -> None:
+    for move in moves:
+        _give(move.who, move.metres, table, rows)
     for hurt in hurts:
         _give(hurt.source, HEALTH_REWARD * hurt.amount, table, rows)
         _give(hurt.victim, -HEALTH_REWARD * hurt.amount, table, rows)

@@ -76,7 +76,7 @@ def _judging_systems(task: Task) -> tuple[list[System], list[System]]:
     if options.sight.neighbours:
         are_few = task.scenario.settings.agents <= neighbours.FEW_BODIES
         first += [neighbours.observe_among_few if are_few else neighbours.observe_among_many]
-    first += [rewards.reward_progress, rewards.reward_events] if options.has_built_in_reward else []
+    first += [rewards.reward_events] if options.has_built_in_reward else []
     first += [rewards.offer_rewards] if options.systems else []
     last = [rewards.collect_rewards] if options.systems else []
     last += [copying_system(cls, task.observation_names.index(next(column_names(cls)))) for cls in options.observed]

@@ -10,7 +10,7 @@ from warband.adapters.learning.controls import STICK_NAMES, Controls, Learner
 from warband.adapters.learning.global_state import STATE_COLUMNS
 from warband.adapters.learning.options import Options
 from warband.adapters.learning.own_observations import column_names
-from warband.adapters.learning.rewards import Reward, StepStart
+from warband.adapters.learning.rewards import Reward, TickStart
 from warband.components.goal import Goal
 from warband.content import action_names
 from warband.errors import UsageError
@@ -66,5 +66,5 @@ def _observation_names(options: Options) -> tuple[str, ...]:
 def _make_learners(sim: Simulation, ids: NDArray[np.int64], observed: list[type]) -> None:
     world = sim.world
     world.add(ids[~world.has(ids, Goal)], Goal())
-    world.add(ids, Learner(), Controls(), StepStart(), Reward(), *(cls() for cls in observed))
+    world.add(ids, Learner(), Controls(), TickStart(), Reward(), *(cls() for cls in observed))
     world.write(ids, Learner, row=np.arange(len(ids)))

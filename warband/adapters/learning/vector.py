@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from os import PathLike
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from warband.adapters.learning.runner import ACT, BEGIN, JUDGE, SIMULATE, WRITE_
 from warband.ecs.batch.host import WorldFault
 from warband.ecs.batch.world_batch import WorldBatch, check_memory
 from warband.ecs.schedule import MAX_THREADS
-from warband.errors import KernelError
+from warband.errors import KernelError, UsageError
 from warband.kernel.interrupts import uninterruptible
 
 _MAX_WORLDS = 2**62  # memory sets the real limit
@@ -23,7 +23,7 @@ _ALL = slice(None)
 
 
 class WorldError(KernelError):
-    """A system has failed in some worlds of a `VectorEnvironment`. All the others have gone on as usual."""
+    """A system or a reward function has failed in some worlds of a `VectorEnvironment`. The rest have gone on."""
 
     worlds: list[int]
     step: Step  # what the call would have given. The episodes of those worlds are truncated
@@ -59,6 +59,9 @@ class VectorEnvironment:
     def __len__(self) -> int:
         return len(self._arrays.episodes)
 
+    def __reduce__(self) -> NoReturn:
+        raise UsageError("A VectorEnvironment cannot be pickled or copied. Make another, or take `copy_world`.")
+
     @property
     def active(self) -> NDArray[np.bool_]:
         """Whether each learner's episode goes on. If not, its action is ignored."""
@@ -86,9 +89,8 @@ class VectorEnvironment:
         if self._window._reward_function:
             acted[[fault.world for fault in faults]] = False
             for world in np.flatnonzero(acted.any(axis=1)).tolist():
-                self._copy_to_window(world)
-                self._arrays.rewards[world] += self._window._call_reward_function() * acted[world]
-        return self._results(faults)
+                faults += self._add_own_reward(world, acted[world])
+        return self._results(sorted(faults, key=lambda fault: fault.world))
 
     def state(self) -> NDArray[np.float32]:
         """`Environment.state` of every world."""
@@ -136,8 +138,17 @@ class VectorEnvironment:
         ticks[:, WRITE_STATE] = 0
         faults = self._batch.run()
         for fault in faults:
-            arrays.observations[fault.world] = arrays.rewards[fault.world] = arrays.active[fault.world] = 0
+            arrays.truncate(fault.world)
         return faults
+
+    def _add_own_reward(self, world: int, acted: NDArray[np.bool_]) -> list[WorldFault]:
+        self._copy_to_window(world)
+        try:
+            self._arrays.rewards[world] += self._window._call_reward_function() * acted
+        except Exception as error:
+            self._arrays.truncate(world)
+            return [WorldFault(world, f"Your `reward` failed with {type(error).__name__}: {error}", error)]
+        return []
 
     def _results(self, faults: list[WorldFault]) -> Step:
         if faults:
