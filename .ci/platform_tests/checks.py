@@ -19,7 +19,7 @@ QUICK_TESTS = ["platforms", "kernel/test_libm.py", "kernel/test_simd.py", "ecs/t
 QUICK_TESTS += ["simulation/saves/test_old_formats.py"]
 BYTECODE_TESTS = ["kernel/test_language.py", "kernel/test_annotations.py", "adapters/test_mirror.py"]
 # Between them they use every dependency.
-DEPENDENCY_TESTS = ["cli/test_commands.py", "cli/test_study_files.py", "spatial/formats", "adapters/test_learning.py"]
+DEPENDENCY_TESTS = ["cli/test_commands.py", "cli/test_report.py", "spatial/formats", "adapters/test_learning.py"]
 DEPENDENCY_TESTS += [
     "adapters/test_esper.py",
     "net/test_addresses.py",
@@ -28,6 +28,7 @@ DEPENDENCY_TESTS += [
 ]
 
 _EXCHANGE = ROOT / "tests" / "platforms" / "exchange.py"
+_ORACLES = ["jsonschema", "pypng", "pytiled-parser", "supersuit", "trimesh"]  # not PedPy, which needs a later NumPy
 _TEST_TOOLS = ["pytest", "mpmath", "hypothesis"]
 
 
@@ -41,7 +42,7 @@ def on_oldest_dependencies(workspace: Workspace) -> None:
     python = empty_environment(workspace, version="3.11")
     constraints = workspace.folder / "constraints.txt"
     constraints.write_text("\n".join(lowest_versions()))
-    install(workspace, python, "--editable", f"{ROOT}[test]", "--constraint", constraints)
+    install(workspace, python, "--editable", f"{ROOT}[all]", *_ORACLES, *_TEST_TOOLS, "--constraint", constraints)
     _test(workspace, python, QUICK_TESTS + DEPENDENCY_TESTS)
 
 
