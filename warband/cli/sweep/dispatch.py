@@ -101,7 +101,7 @@ class Dispatcher:
     def _tasks(self) -> list[asyncio.Task[object]]:
         return [task for worker in self._workers.values() for task in worker.tasks]
 
-    def _placeholder(self) -> Future[int]:
+    def _placeholder(self) -> "Future[int]":
         """A task that no worker can take. An adaptive cluster grows only for work that its scheduler can see."""
         key = f"{try_execute_run.__name__}-{uuid4().hex}"
         future: Future[int] = self._client.submit(int, key=key, resources={"warband-placeholder": 1})
