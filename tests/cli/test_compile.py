@@ -116,9 +116,27 @@ def test_after_compile_a_scenario_compiles_nothing(run_python):
         ("--cpu x86-64", "Give their folder as --out"),
         ("--out kernels --cpu pentium", "'pentium'"),
         ("--script absent.py", "absent.py, which is no file"),
+        ("game.py", "give it as --script"),
         ("batle", "Did you mean 'battle'"),
     ],
 )
 def test_misuse_is_explained(warband, tmp_path, options, message):
     code, _, errors = warband(f"compile {options}")
     assert (code, message in errors, list(tmp_path.iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize("ending", ["os.chdir('..'); os._exit(0)", "raise KeyboardInterrupt"])
+def test_kernels_are_written_however_the_game_is_closed(game, tmp_path, ending):
+    (tmp_path / "game.py").write_text(f"{GAME}import os\n{ending}\n")
+    level = ["--cpu", "x86-64-v2"] if IS_X86 else []
+    command = [sys.executable, "-m", "warband", "compile", "--script", "game.py", "--out", "other", *level]
+    assert "Put it beside" in run(command, tmp_path, game / "cache").stderr
+    names = [sorted(file.name for file in each.glob("*/*")) for each in (tmp_path / "other", game / "warband_kernels")]
+    assert names[0] == names[1]
+
+
+def test_a_game_that_fails_shows_its_own_lines(tmp_path):
+    (tmp_path / "game.py").write_text("1 / 0")
+    command = [sys.executable, "-m", "warband", "compile", "--script", "game.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("File "), "ZeroDivisionError" in done.stderr) == (2, 1, True)

@@ -9,6 +9,7 @@ import weakref
 import numpy as np
 import pytest
 
+import warband.kernel
 from warband.errors import DefinitionError
 
 HEAD = "from typing import *\nfrom warband.ecs import *\n"
@@ -237,3 +238,12 @@ def test_structs_and_helpers_may_have_type_parameters(run):
     """)
     assert game.measure(3.0) == 3.0
     assert game.dtype_of(game.Range[game.u8]).itemsize == 2
+
+
+def test_a_variables_annotation_may_be_a_dotted_name_in_quotes():
+    @warband.kernel.native
+    def wrapped(value: int) -> int:
+        narrow: "warband.kernel.u8" = value  # noqa: UP037
+        return narrow
+
+    assert wrapped(300) == 44

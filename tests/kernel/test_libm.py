@@ -77,7 +77,7 @@ def test_the_edges_are_as_in_python(name):
     for arguments in itertools.product(EDGES, repeat=count):
         wanted, result = outcome(getattr(math, name), arguments), outcome(function, arguments)
         if wanted == "overflow":
-            assert result == "outside" or math.isinf(result), arguments
+            assert math.isinf(result), arguments
         elif wanted == "outside" or wanted == 0:
             assert repr(result) == repr(wanted), arguments
         else:
@@ -131,3 +131,12 @@ def test_products_of_arrays_are_numpys():
     products(0.3, result)
     products.function(0.3, wanted)
     assert result == pytest.approx(wanted, rel=1e-14)
+
+
+@native
+def powers(x: float, y: float) -> float:
+    return x**y + x**0.5
+
+
+def test_minus_infinity_has_real_powers():
+    assert powers(-math.inf, 1.5) == math.inf

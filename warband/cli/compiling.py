@@ -2,12 +2,12 @@
 
 import pkgutil
 import sys
-import types
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 import warband
+from warband.cli.game_script import run_game_script
 from warband.cli.terminal import print_status
 from warband.ecs.scheduling.precompilation import compile_every_native, compile_every_system
 from warband.errors import UsageError
@@ -29,13 +29,18 @@ def compile_ahead(
         raise UsageError("--cpu is for kernels that a game ships. Give their folder as --out.")
     if script and not script.is_file():
         raise UsageError(f"--script is {script}, which is no file. Give the Python file that starts your game.")
+    if scenario and scenario.lower().endswith(".py"):
+        raise UsageError(f"{scenario} is no scenario. To run it and compile what it defines, give it as --script.")
+    # The game may change the current folder.
+    out = out and out.resolve()
+    script = script and script.resolve()
     level = choose_portable_level(cpu) if out else ""
     if out:
         _write_kernels(out, level)  # none yet, but a folder that cannot be made is refused before the long work
-    if script:
-        _run_script(script)
     if scenario or features or not script:
         _start_gameplay(scenario, features)
+    if script:
+        run_game_script(script)
     has_gameplay = "warband.spatial" in sys.modules or (script is not None and _has_imported_root())
     for package in ("ecs", *(_GAMEPLAY_PACKAGES if has_gameplay else ())):
         _import_modules_of(f"warband.{package}")
@@ -46,7 +51,7 @@ def compile_ahead(
         print(f"{cache_folder()}: {len(linked_symbols()):,} kernels")
         return
     print(f"{out}: {_write_kernels(out, level):,} kernels for {level}")
-    if out.resolve().name != SHIPPED_FOLDER_NAME:
+    if out != (script or out).with_name(SHIPPED_FOLDER_NAME):
         print_status(f"Put it beside the game's script as {SHIPPED_FOLDER_NAME}, or set WARBAND_KERNELS to it.")
 
 
@@ -55,20 +60,6 @@ def _write_kernels(out: Path, level: str) -> int:
         return write_linked_kernels(out, level)
     except OSError as error:
         raise UsageError(f"{out} could not be written: {error.strerror}. Give another --out.") from None
-
-
-def _run_script(script: Path) -> None:
-    """As `python script` would, since the name of a function's module is part of its cache key."""
-    sys.argv = [str(script)]
-    sys.path.insert(0, str(script.resolve().parent))
-    game = types.ModuleType("__main__")
-    game.__file__ = str(script.resolve())
-    sys.modules["__main__"] = game
-    try:
-        exec(compile(script.read_bytes(), game.__file__, "exec"), vars(game))
-    except SystemExit as ending:
-        if ending.code:
-            raise UsageError(f"{script} ended with the status {ending.code!r}. Nothing was written.") from None
 
 
 def _has_imported_root() -> bool:

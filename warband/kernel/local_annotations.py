@@ -96,7 +96,10 @@ def _resolve_annotation(node: ast.expr, function: types.FunctionType) -> object:
             return _resolve_annotation(left, function)
         case ast.Attribute(owner, name):
             return getattr(_resolve_annotation(owner, function), name, None)
-        case ast.Name(name) | ast.Constant(str(name)):
+        case ast.Constant(str(text)):
+            with suppress(SyntaxError):
+                return _resolve_annotation(ast.parse(text.strip(), mode="eval").body, function)
+        case ast.Name(name):
             # A name that only an annotation uses is not captured from an enclosing function.
             scopes = (_closure_values(function), function.__globals__, vars(builtins), vars(scalars))
             return next((scope[name] for scope in scopes if name in scope), None)

@@ -91,11 +91,12 @@ def _find_shipped_target() -> Target | None:
     named = os.environ.get("WARBAND_KERNELS")
     if not (named or script):
         return None
-    folder = Path(named or Path(script or "").with_name(SHIPPED_FOLDER_NAME)).absolute()
+    folder = Path(named or Path(script or "").resolve().with_name(SHIPPED_FOLDER_NAME)).absolute()
     for level in _runnable_levels():
         if (kernels := folder / shipped_subfolder(level)).is_dir():
             return PORTABLE_LEVELS[level].target._replace(shipped=kernels)
     if (named or folder.is_dir()) and not any(folder.glob(shipped_subfolder("*"))):
-        message = f"{folder} has no kernels for this system and these versions, so Warband compiles its own."
-        warnings.warn(f"{message} Write them with `warband compile --out`.", RuntimeWarning, stacklevel=1)
+        problem = "has no kernels for this system and these versions" if folder.is_dir() else "is no folder"
+        message = f"{folder} {problem}, so Warband compiles its own. Write them with `warband compile --out`."
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
     return None

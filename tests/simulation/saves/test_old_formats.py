@@ -3,7 +3,7 @@
 In version 1, the first character is 6 ticks into a dash, with 40 damage still to land. The second sits on its pony.
 The third has learnt a skill, carries scrap, and is on its way round a wall. The recording is of those 6 ticks.
 Version 2 is that scene 3 ticks later, with the third sent again in between. Its recording is of those 3 ticks.
-Version 3 is 2 ticks later again, with a crate put in the third's way in between.
+Version 3 is 2 ticks later again, with a crate put in the third's way in between. Version 4 is one more tick later.
 """
 
 from pathlib import Path
@@ -49,12 +49,13 @@ def test_a_recording_of_version_2():
     check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_2.recording", verify=False), 39)
 
 
-@pytest.mark.parametrize("name", ["version_3.warband", "version_3.recording"])
-def test_version_3(name):
-    is_save = name.endswith("warband")
-    sim = wb.Simulation.load(KEPT / name) if is_save else wb.Simulation.replay(KEPT / name, verify=False)
+@pytest.mark.parametrize("suffix", ["warband", "recording"])
+@pytest.mark.parametrize(("version", "tick"), [(3, 41), (4, 42)])
+def test_versions_with_an_obstacle(version, tick, suffix):
+    file = KEPT / f"version_{version}.{suffix}"
+    sim = wb.Simulation.load(file) if suffix == "warband" else wb.Simulation.replay(file, verify=False)
     assert sim.obstacle("crate").health == 50
-    check_that_it_goes_on(sim, 41)
+    check_that_it_goes_on(sim, tick)
 
 
 def test_a_record_of_mounts_of_version_1(flat_level):

@@ -4,6 +4,7 @@ Numbers mix as NumPy 2 mixes Python's with its own: an integer or a literal besi
 u64 is done in 128 bits where it may be negative; LLVM drops the upper half if the result is only stored or masked.
 """
 
+import math
 import operator
 from enum import Flag
 from functools import reduce
@@ -210,6 +211,8 @@ def _float_power(base: Operand, exponent: Operand, result: types.Type) -> Plan:
             _require_nonzero(code, base, "zero has a negative power")
         if not is_integer(exponent.type) and not (exponent.is_constant and exponent.constant % 1 == 0):
             is_fraction = builder.fcmp_ordered("!=", code.float_intrinsic("llvm.floor", power), power)
+            is_infinite = builder.and_(builder.fcmp_ordered("==", value, value.type(-math.inf)), is_fraction)
+            value = builder.select(is_infinite, value.type(math.inf), value)
             is_complex = builder.and_(builder.fcmp_ordered("<", value, value.type(0)), is_fraction)
             code.fail_if(is_complex, ValueError, "a negative number has a fractional power, which is not real")
         return float_power(code, value, power, exponent)

@@ -67,9 +67,12 @@ def _is_infinite(code: "Emitter", value: ir.Value) -> ir.Value:
     return code.builder.fcmp_ordered("==", code.float_intrinsic("llvm.fabs", value), value.type(math.inf))
 
 
-def _is_finite_up_to_one(code: "Emitter", values: list[ir.Value]) -> ir.Value:
-    is_at_most_one = code.builder.fcmp_ordered("<=", values[0], values[0].type(1))
-    return code.builder.and_(is_at_most_one, code.builder.not_(_is_infinite(code, values[0])))
+def _may_be_pole(code: "Emitter", values: list[ir.Value]) -> ir.Value:
+    """Every pole is at a whole number that is at most 1. Infinity from any other is an overflow."""
+    builder = code.builder
+    (x,) = values
+    is_whole = builder.fcmp_ordered("==", builder.fsub(x, code.float_intrinsic("llvm.floor", x)), x.type(0))
+    return builder.and_(is_whole, builder.fcmp_ordered("<=", x, x.type(1)))
 
 
 def _is_zero(code: "Emitter", values: list[ir.Value]) -> ir.Value:
@@ -90,7 +93,7 @@ def _sqrt(x: Operand, /) -> Plan:
 
 def _log(x: Operand, base: Operand | None = None, /) -> Plan:
     if base is None:
-        return _with_domain_check(_library_call(math.log, x), [x], _is_finite_up_to_one)
+        return _with_domain_check(_library_call(math.log, x), [x], _may_be_pole)
     common = arithmetic.float_type([x, base])
     above, below = (_log(arithmetic.conversion(common, each).operand()).operand() for each in (x, base))
     return operators.binary(operator.truediv, above, below)
@@ -255,7 +258,7 @@ def _binary(planner: Callable[..., Plan], *first: object) -> Callable[[Operand, 
 
 
 def _checked_library_call(function: object, has_pole: bool, x: Operand) -> Plan:
-    return _with_domain_check(_library_call(function, x), [x], _is_finite_up_to_one if has_pole else None)
+    return _with_domain_check(_library_call(function, x), [x], _may_be_pole if has_pole else None)
 
 
 @cache
