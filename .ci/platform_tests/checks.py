@@ -1,6 +1,5 @@
 """What is tested on each platform."""
 
-import subprocess
 import time
 from pathlib import Path
 
@@ -136,10 +135,5 @@ def _on_other_system(workspace: Workspace, other: Python) -> None:
     for writer, reader in ((native, other), (other, native)):
         workspace.run_python(writer, _EXCHANGE, "write", ".")
         workspace.run_python(reader, _EXCHANGE, "read", ".")
-    serve = [*native.command, "-m", "warband", "serve", "duel", "--agents", "0", "--port", "0"]
-    with subprocess.Popen(serve, env=workspace.variables, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            workspace.run_python(other, _EXCHANGE, "join", server.stdout.readline().strip())
-        finally:
-            server.terminate()
+    settings = [f"{name}={value}" for name, value in other.variables.items()]
+    workspace.run_python(native, _EXCHANGE, "serve", "env", *settings, *other.command)
