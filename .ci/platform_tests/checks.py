@@ -14,8 +14,8 @@ from platform_tests.pythons import (
 from platform_tests.workspace import ROOT, Python, Workspace
 
 # These start no process, which qemu could not.
-QUICK_TESTS = ["platforms", "kernel/test_libm.py", "kernel/test_simd.py", "ecs/test_execution.py", "content"]
-QUICK_TESTS += ["simulation/saves/test_old_formats.py"]
+QUICK_TESTS = ["platforms", "kernel/test_libm.py", "kernel/test_simd.py", "ecs/test_execution.py"]
+QUICK_TESTS += ["content/test_loader.py", "simulation/saves/test_old_formats.py"]
 BYTECODE_TESTS = ["kernel/test_language.py", "kernel/test_annotations.py", "adapters/test_mirror.py"]
 # Between them they use every dependency.
 DEPENDENCY_TESTS = ["cli/test_commands.py", "cli/test_report.py", "spatial/formats", "adapters/test_learning.py"]
