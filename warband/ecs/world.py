@@ -355,7 +355,7 @@ class World:
         entries += [relations.find_first_owner, remove_dangling_links] if self._storage.relations else []
         entries += [find_holders, gather_fields, scatter_fields]
         entries += [locate_entities, read_components, write_components, move_rows, counting_sort, permute_column]
-        prepare_all([entry for entry in entries if not entry.address])
+        prepare_all(entries)
 
     def _locator(self, cls: type) -> ComponentLocator:
         try:

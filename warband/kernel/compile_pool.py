@@ -35,7 +35,9 @@ class CompilePool:
         self._changed = threading.Condition()
         self._queue: deque[Ticket] = deque()
         self._workers = 0
-        self._max_workers = 0 if getattr(sys, "frozen", False) else min(_usable_cores() - 1, _MAX_WORKERS)
+        # One more than the spare cores, as each waits between its jobs for a thread here to get the GIL.
+        cores = _usable_cores()
+        self._max_workers = min(cores, _MAX_WORKERS) if cores > 1 and not getattr(sys, "frozen", False) else 0
         self._taken: set[Ticket] = set()
 
     def submit(self, job: BackendJob) -> Ticket:

@@ -57,13 +57,14 @@ class EntryPoint:
 
 @with_safe_points
 def prepare_all(entries: Iterable[EntryPoint], fingerprinter: Fingerprinter | None = None) -> None:
-    """Compile these entry points, or load them from the cache, and set their addresses."""
+    """Compile those that have no address yet, or load them from the cache. Many at once keep more cores busy."""
     fingerprinter = fingerprinter or Fingerprinter()
     symbols = {
         each: symbol_for(
             each.helper.name, fingerprinter.fingerprint(each.compile_function, each.key_parts, each.function)
         )
         for each in entries
+        if not each.address
     }
 
     def translate(entry: EntryPoint) -> Translation:
@@ -79,6 +80,7 @@ def prepare_all(entries: Iterable[EntryPoint], fingerprinter: Fingerprinter | No
                 safe_point()
             for entry in missing:
                 link(symbols[entry], partial(translate, entry))
+            import_module("warband.kernel.compiler.frontend").release_memory()
             report(missing[-1].helper.name, len(missing), len(missing))
     for entry, symbol in symbols.items():
         entry.address = link(symbol, partial(translate, entry))

@@ -116,4 +116,4 @@ class CompiledSchedule:
                 loop.prepare_interpreted()
         else:
             entries: list[EntryPoint] = [self.dispatch_loop, job_system.run_worker] if threads > 1 else []
-            prepare_all([each for each in (*loops, tick_loop.run_ticks, *entries) if not each.address], fingerprinter)
+            prepare_all([*loops, tick_loop.run_ticks, *entries], fingerprinter)

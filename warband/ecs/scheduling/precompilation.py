@@ -8,7 +8,7 @@ from warband.kernel.entry_points import Native, prepare_all
 
 
 def compile_every_native() -> None:
-    prepare_all([each for each in gc.get_objects() if issubclass(type(each), Native) and not each.address])
+    prepare_all([each for each in gc.get_objects() if issubclass(type(each), Native)])
 
 
 def compile_every_system() -> None:

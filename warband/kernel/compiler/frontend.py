@@ -24,10 +24,11 @@ from warband.kernel.compiler.types import I32, KernelType, RefType, ValueType, l
 from warband.kernel.faults import format_source_line
 from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
-from warband.kernel.linker import request, symbol_for
+from warband.kernel.linker import LOCK, request, symbol_for
 
 # A user takes the helpers of these modules for the language itself.
 _LANGUAGE_MODULES = ("warband.kernel.", "warband.ecs.parameters", "warband.ecs.queries")
+_MAX_KEPT_SPECIALISATIONS = 2000
 
 
 class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -200,6 +201,13 @@ def compile_session(fingerprinter: Fingerprinter) -> Iterator[None]:
     with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
         full_context.cache_clear()  # more may have been registered with numba since
         yield
+
+
+def release_memory() -> None:
+    """Forget the analyses of a large batch. They take hundreds of megabytes, which each garbage collection scans."""
+    with LOCK:
+        if len(_specialisations) > _MAX_KEPT_SPECIALISATIONS:
+            _specialisations.clear()
 
 
 def specialise(helper: Helper, parameters: tuple[types.Type, ...], declared: types.Type | None) -> Specialisation:

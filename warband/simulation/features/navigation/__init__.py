@@ -12,6 +12,7 @@ from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
 from warband.content.navigation.table import compile_navigation
+from warband.kernel.entry_points import prepare_all
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes
@@ -76,7 +77,7 @@ NAVIGATION_FEATURE = Feature(
     loaded=_loaded,
     components=_components,
     spawned=_spawned,
-    prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths, edit_from_scratch)],
+    prepare=[lambda: prepare_all([*BAKE_KERNELS, *GRAPH_KERNELS, find_paths, edit_from_scratch])],
     sharing=Sharing(
         server_only=[each for each in systems_of("navigation")["input"] if each not in _NAVMESH_SYSTEMS],
         hidden=[Route, BlockedPlaces, OffMeshRoute, SurfacePath, DeckGoal],
