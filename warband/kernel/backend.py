@@ -6,6 +6,7 @@ Run as a script, it is a worker process of `compile_pool`. So it imports only ll
 import marshal
 import os
 import platform
+import signal
 import sys
 from functools import cache
 from typing import IO, Any, NamedTuple
@@ -91,6 +92,7 @@ def receive(pipe: IO[bytes]) -> Any:
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its input does
     if sys.platform != "win32":
         os.nice(5)  # the front end feeds every worker, so it comes first
     send(sys.stdout.buffer, (llvm.llvm_version_info,))
