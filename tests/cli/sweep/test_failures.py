@@ -150,7 +150,8 @@ def test_ctrl_c_twice_while_the_workers_start(processes):
     for _ in range(2):
         os.killpg(sweep.pid, signal.SIGINT)
         time.sleep(0.02)
-    assert wait_for_exit(sweep)[0] == 130
+    # The second may come while Python is shutting down, and has no handler. A shell reports that as 130 too.
+    assert wait_for_exit(sweep)[0] in (130, -signal.SIGINT)
 
 
 def test_an_address_that_is_no_scheduler(processes):
@@ -194,7 +195,8 @@ def test_a_cluster_without_this_release_is_told_what_to_install(processes, warba
         processes.worker(address, site=site)
     code, _, errors = warband(f"sweep scene.toml --scheduler {address}")
     last = errors.splitlines()[-1]
-    assert (code, where in last, message in last, f"[sweep]=={wb.__version__}" in last) == (2, True, True, True), errors
+    remedy = f'release {wb.__version__}, with: pip install ".[sweep]"'
+    assert (code, where in last, message in last, remedy in last) == (2, True, True, True), errors
 
 
 def test_a_worker_without_warband_or_paused_for_memory_is_passed_over(processes, warband, assert_matches_local_runs):
