@@ -4,15 +4,17 @@ A peer's `Entry()` has `step()`, which acts, resets what has ended, and gives ho
 It is timed over its `steps`, and then its `deaths` and `episodes` say how many of each there have been.
 """
 
-import time
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.peers import Peer, each_peer
-from benchmarks.scenes.duel import WORLDS, RandomDuels, duel_worlds
+from benchmarks.scenes.duel import WORLDS, RandomDuels, cost_of_a_world
 from benchmarks.settings import CORES, size
 from benchmarks.timing import interleave, time_call
 
@@ -38,34 +40,15 @@ def test_two_threads(benchmark: BenchmarkFixture) -> None:
     benchmark.extra_info.update(speed_up=float(np.median(one / two)))
 
 
-def resident_bytes() -> int:
-    try:
-        with open("/proc/self/status") as status:
-            return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmRSS"))
-    except OSError:
-        pytest.skip("The memory in use is read from /proc, which only Linux has.")
-
-
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the memory in use from Linux's /proc.")
 @pytest.mark.benchmark(group="One more world")
 def test_one_more_world(benchmark: BenchmarkFixture) -> None:
-    def make(worlds: int) -> tuple[float, float, object]:
-        """The seconds to make them, and their bytes once they have been stepped."""
-        before = resident_bytes()
-        start = time.perf_counter()
-        envs = duel_worlds(worlds)
-        seconds = time.perf_counter() - start
-        random = np.random.default_rng(0)
-        for _ in range(3):
-            envs.step(random.uniform(-1, 1, (*envs.active.shape, len(envs.action_names))))
-        return seconds, resident_bytes() - before, envs
-
-    more = 16 * WORLDS  # so many that memory which was freed before hides little of theirs
-    _, one, many = (make(worlds) for worlds in (1, 1, 1 + more))
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # here, memory that was freed before would hide theirs
+        seconds, bytes_each = pool.submit(cost_of_a_world).result()
     duels = RandomDuels(threads=1)
 
     def reset_and_play() -> list[float]:
         return [time_call(duels.envs.reset), np.mean([time_call(duels.step) for _ in range(10)])]
 
     reset, step = np.median(interleave(benchmark, 5, reset_and_play)[0].reshape(-1, 2), axis=0) / WORLDS * 1e9
-    making = (many[0] - one[0]) / more * 1e9
-    benchmark.extra_info.update(ns=making, bytes_each=(many[1] - one[1]) / more, reset_ns=reset, step_ns=step)
+    benchmark.extra_info.update(ns=seconds * 1e9, bytes_each=bytes_each, reset_ns=reset, step_ns=step)
