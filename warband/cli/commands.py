@@ -1,7 +1,9 @@
 """The commands and their options. Each imports the engine only when it runs, so that `--help` is instant."""
 
+import atexit
 import io
 import json
+import signal
 import sys
 import time
 from enum import StrEnum
@@ -306,6 +308,8 @@ def schema(of: Annotated[FileKind, Argument(help="The kind of file.")] = FileKin
 
 
 def main() -> None:
+    # Python drops its handler as it shuts down, and a Ctrl-C then would replace the command's exit code.
+    atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, on a terminal that lacks their letters
     try:

@@ -144,14 +144,14 @@ def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, 
     assert_matches_local_runs(4)
 
 
-def test_ctrl_c_twice_while_the_workers_start(processes):
+@pytest.mark.parametrize("pause", [0.02, 0.15])  # while the sweep stops; while Python shuts down
+def test_ctrl_c_twice_while_the_workers_start(processes, pause):
     sweep = processes.sweep("--workers 1", at_start("time.sleep(999)"))
     wait_until(Path("starts").exists)
     for _ in range(2):
         os.killpg(sweep.pid, signal.SIGINT)
-        time.sleep(0.02)
-    # The second may come while Python is shutting down, and has no handler. A shell reports that as 130 too.
-    assert wait_for_exit(sweep)[0] in (130, -signal.SIGINT)
+        time.sleep(pause)
+    assert wait_for_exit(sweep)[0] == 130
 
 
 def test_an_address_that_is_no_scheduler(processes):
