@@ -159,8 +159,8 @@ def exported() -> dict[str, set[str]]:
     """The `__all__` of each module. Users reach the kernel through `warband.ecs`, and `cli` as a command."""
     files = [file for file in ROOT.glob("warband/**/*.py") if "\n__all__ = " in file.read_text("utf-8")]
     names = {".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files}
-    private = ("warband.kernel", "warband.cli")
-    return {name: set(import_module(name).__all__) for name in names if not name.startswith(private)}
+    private = {"warband.kernel", "warband.kernel.libm", "warband.cli"}
+    return {name: set(import_module(name).__all__) for name in names - private}
 
 
 def keys(schema, table, path) -> Iterator[str]:
