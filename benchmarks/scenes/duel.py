@@ -5,6 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
+from benchmarks.memory import resident_bytes
 from benchmarks.settings import size
 from warband.adapters.learning import Step, VectorEnvironment
 
@@ -31,20 +32,15 @@ def cost_of_a_world() -> tuple[float, float]:
     """The seconds to make one of many, and its bytes once it has been stepped, with its part of what they share."""
     _step_at_random(duel_worlds(1))  # loads the code
     worlds = 16 * WORLDS
-    before = _resident_bytes()
+    before = resident_bytes()
     start = time.perf_counter()
     envs = duel_worlds(worlds)
     seconds = time.perf_counter() - start
     _step_at_random(envs)
-    return seconds / worlds, (_resident_bytes() - before) / worlds
+    return seconds / worlds, (resident_bytes() - before) / worlds
 
 
 def _step_at_random(envs: VectorEnvironment) -> None:
     random = np.random.default_rng(0)
     for _ in range(3):
         envs.step(random.uniform(-1, 1, (*envs.active.shape, len(envs.action_names))))
-
-
-def _resident_bytes() -> int:
-    with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmRSS"))
