@@ -18,6 +18,7 @@ from warband.spatial.navigation.bake.water import add_water
 from warband.spatial.navigation.navmesh import FAR, MAX_CELL_PER_RADIUS, AgentSize
 
 _MAX_CRACK = 0.05  # metres: floor that is this near to the line counts as being under it
+_MAX_HEAD_RISE = 0.5  # times the radius, past a ceiling's edge; a steeper contact stops the head as a wall does
 _VERTICAL_NORMAL_Z = 1e-6
 
 
@@ -248,7 +249,7 @@ def _level_ceiling(rest: SphereRest, agent: AgentSize) -> f64:
     """
     contact = rest.contact
     is_near = math.sqrt(contact.x * contact.x + contact.y * contact.y) <= 0.5 * MAX_CELL_PER_RADIUS * agent.radius
-    return contact.z if is_near else 2 * contact.z - rest.height
+    return contact.z if is_near else contact.z + min(contact.z - rest.height, _MAX_HEAD_RISE * agent.radius)
 
 
 @jit(inline=False)
