@@ -15,7 +15,7 @@ NO_LINK = -1  # in place of a row of `NavMesh.links`
 NO_NAVMESH = -1  # in place of an index into a list of navmeshes
 FAR = 1e9  # metres
 
-MAX_CELL_PER_RADIUS = 0.75  # so that no wall is missed between two cells
+_MAX_CELL_PER_RADIUS = 0.75  # so that no wall is missed between two cells
 _MAX_POLYGONS_FROM_HINT = 4
 _HORIZONTAL_WEIGHT = 4.0  # in choosing the nearest point, a metre aside costs this much, one below 1 and one above 2
 
@@ -46,7 +46,7 @@ class AgentSize:
 
 def cell_size_for(radius: float) -> float:
     """The spacing at which the level is sampled. It fits whole metres, to which many levels are aligned."""
-    max_size = MAX_CELL_PER_RADIUS * radius
+    max_size = _MAX_CELL_PER_RADIUS * radius
     return math.floor(max_size) if max_size >= 1 else 1 / math.ceil(1 / max_size)
 
 

@@ -15,10 +15,9 @@ from warband.spatial.navigation.bake.steps import STEP_TOLERANCE, is_walkable
 from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
 from warband.spatial.navigation.bake.wall_profile import wall_profile_of
 from warband.spatial.navigation.bake.water import add_water
-from warband.spatial.navigation.navmesh import FAR, MAX_CELL_PER_RADIUS, AgentSize
+from warband.spatial.navigation.navmesh import FAR, AgentSize
 
 _MAX_CRACK = 0.05  # metres: floor that is this near to the line counts as being under it
-_MAX_HEAD_RISE = 0.5  # times the radius, past a ceiling's edge; a steeper contact stops the head as a wall does
 _VERTICAL_NORMAL_Z = 1e-6
 
 
@@ -201,10 +200,8 @@ def _floor_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Ve
     is_under = rest.on_face or aside_squared <= _MAX_CRACK * _MAX_CRACK
     if not is_under and aside_squared <= agent.radius * agent.radius * (1 - normal.z * normal.z):
         is_under = height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
-    if _is_level(triangle):
-        low = _level_ceiling(rest, agent) - agent.height
-    else:  # from below, the head meets a slope further downhill than the foot does from above
-        low = contact.z - agent.height - agent.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
+    # From below, the head meets a slope further downhill than the foot does from above.
+    low = contact.z - agent.height - agent.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
     return HeightSpan(
         f32(low),
         f32(rest.height),
@@ -223,33 +220,21 @@ def _obstacle_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line:
     a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
     normal = triangle.normal
     upside_down = Triangle(_mirrored(a), _mirrored(b), _mirrored(c), -_mirrored(normal))
-    if _is_level(triangle):
-        ceiling = _level_ceiling(rest, agent)
-    else:
-        ceiling = min(-drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height, rest.contact.z)
+    ceiling = rest.contact.z  # a level face is met from below where it is from above
+    if not _is_level(triangle):
+        ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
     contact_z = rest.contact.z
     under = height_on(triangle, line)
     if rest.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
         contact_z = min(max(a.z, b.z, c.z), contact_z + agent.step_height)
     return HeightSpan(
-        f32(ceiling - agent.height),
+        f32(min(ceiling, rest.contact.z) - agent.height),
         f32(rest.height),
         f32(contact_z),
         f32(-FAR),
         f32(under),
         on_steep_face=rest.on_face,
     )
-
-
-@jit
-def _level_ceiling(rest: SphereRest, agent: AgentSize) -> f64:
-    """How high the head gets under a level face. Beside an edge, it rises as far as the foot would sink from above.
-
-    Within half a cell of the edge the head counts as flat, so that a thin beam between two cells blocks one of them.
-    """
-    contact = rest.contact
-    is_near = math.sqrt(contact.x * contact.x + contact.y * contact.y) <= 0.5 * MAX_CELL_PER_RADIUS * agent.radius
-    return contact.z if is_near else contact.z + min(contact.z - rest.height, _MAX_HEAD_RISE * agent.radius)
 
 
 @jit(inline=False)
